@@ -1,0 +1,71 @@
+"""Explain entity-matching models with clusters of related words.
+
+>>> import crew_widgets as cw
+>>> crew = cw.Crew(cw.demo.matcher())
+>>> crew.explain(*cw.records_of(cw.demo.pairs())[0]).widget()
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from crew_widgets import demo, evaluation
+    from crew_widgets.batch.results import Explanations, load
+    from crew_widgets.crew import Crew
+    from crew_widgets.data.benchmark import load_benchmark
+    from crew_widgets.data.frames import records_of
+    from crew_widgets.data.reader import read_pairs
+    from crew_widgets.explanation import Explanation
+    from crew_widgets.matchers.bi_encoder import BiEncoderMatcher
+    from crew_widgets.matchers.ditto import load_ditto
+    from crew_widgets.matchers.frame import FrameMatcher
+    from crew_widgets.matchers.transformer import TransformerMatcher
+    from crew_widgets.plugins.captum import CrewAttribution
+    from crew_widgets.plugins.shap import CrewExplainer
+
+# Each name loads at first use: torch, transformers, captum and shap take seconds to import.
+_MODULES = {
+    "BiEncoderMatcher": "matchers.bi_encoder",
+    "Crew": "crew",
+    "CrewAttribution": "plugins.captum",
+    "CrewExplainer": "plugins.shap",
+    "Explanation": "explanation",
+    "Explanations": "batch.results",
+    "FrameMatcher": "matchers.frame",
+    "TransformerMatcher": "matchers.transformer",
+    "load": "batch.results",
+    "load_benchmark": "data.benchmark",
+    "load_ditto": "matchers.ditto",
+    "read_pairs": "data.reader",
+    "records_of": "data.frames",
+}
+
+__all__ = [
+    "BiEncoderMatcher",
+    "Crew",
+    "CrewAttribution",
+    "CrewExplainer",
+    "Explanation",
+    "Explanations",
+    "FrameMatcher",
+    "TransformerMatcher",
+    "demo",
+    "evaluation",
+    "load",
+    "load_benchmark",
+    "load_ditto",
+    "read_pairs",
+    "records_of",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    if name in __all__:
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
