@@ -1,0 +1,85 @@
+"""The paper's 12 data sets, from the Magellan / DeepMatcher benchmark."""
+
+from __future__ import annotations
+
+import http.client
+import io
+import tempfile
+import urllib.request
+import zipfile
+import zlib
+from pathlib import Path, PurePosixPath
+
+import pandas as pd
+
+from crew_widgets.data.reader import read_pairs
+from crew_widgets.files import cache_folder
+from crew_widgets.validation import check_choice
+
+CREDIT = (
+    "Magellan / DeepMatcher benchmark: Mudgal et al., Deep Learning for Entity Matching: "
+    "A Design Space Exploration, SIGMOD 2018."
+)
+BASE_URL = "http://pages.cs.wisc.edu/~anhai/data1/deepmatcher_data/"
+ARCHIVES = {
+    "S-FZ": "Structured/Fodors-Zagats/fodors_zagat_exp_data.zip",
+    "S-DG": "Structured/DBLP-GoogleScholar/dblp_scholar_exp_data.zip",
+    "S-DA": "Structured/DBLP-ACM/dblp_acm_exp_data.zip",
+    "S-AG": "Structured/Amazon-Google/amazon_google_exp_data.zip",
+    "S-WA": "Structured/Walmart-Amazon/walmart_amazon_exp_data.zip",
+    "S-BR": "Structured/Beer/beer_exp_data.zip",
+    "S-IA": "Structured/iTunes-Amazon/itunes_amazon_exp_data.zip",
+    "T-AB": "Textual/Abt-Buy/abt_buy_exp_data.zip",
+    "D-IA": "Dirty/iTunes-Amazon/dirty_itunes_amazon_exp_data.zip",
+    "D-DA": "Dirty/DBLP-ACM/dirty_dblp_acm_exp_data.zip",
+    "D-DG": "Dirty/DBLP-GoogleScholar/dirty_dblp_scholar_exp_data.zip",
+    "D-WA": "Dirty/Walmart-Amazon/dirty_walmart_amazon_exp_data.zip",
+}
+SPLITS = ("train", "valid", "test")
+_FILES = [f"{name}.csv" for name in ("tableA", "tableB", *SPLITS)]
+_TIMEOUT_SECONDS = 60
+
+
+def load_benchmark(
+    name: str, split: str = "test", *, folder: str | Path | None = None, base_url: str = BASE_URL
+) -> pd.DataFrame:
+    """One split of one of the paper's data sets, as `read_pairs` returns it.
+
+        >>> load_benchmark("S-BR", "train")
+
+    It comes from `folder/<name>/<split>.csv`, gzipped or not, or else by download into the cache.
+    The data is the work of Mudgal et al. (SIGMOD 2018); `attrs["credit"]` holds the citation.
+    """
+    name = str(name).upper()
+    check_choice("data set", name, ARCHIVES)
+    check_choice("split", split, SPLITS)
+    home = Path(folder or cache_folder() / "benchmark").expanduser() / name
+    if folder is None and not home.exists():
+        _download(f"{base_url.rstrip('/')}/{ARCHIVES[name]}", home)
+    found = [*home.glob(f"{split}.csv*"), *home.glob(f"exp_data/{split}.csv*")]
+    if not found:
+        raise ValueError(f"{home} has no {split}.csv. folder= must hold a folder for each set.")
+    pairs = read_pairs(min(found))
+    pairs.attrs["credit"] = CREDIT
+    return pairs
+
+
+def _download(url: str, home: Path) -> None:
+    home.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
+            archive = zipfile.ZipFile(io.BytesIO(response.read()))
+        members = {PurePosixPath(member).name: member for member in archive.namelist()}
+        if absent := [name for name in _FILES if name not in members]:
+            raise zipfile.BadZipFile(f"the archive lacks {absent[0]}")
+        with tempfile.TemporaryDirectory(dir=home.parent) as scratch:
+            (draft := Path(scratch, "set")).mkdir()
+            for name in _FILES:
+                (draft / name).write_bytes(archive.read(members[name]))
+            if not home.exists():  # another process may have finished first
+                draft.rename(home)
+    except (OSError, http.client.HTTPException, zipfile.BadZipFile, zlib.error) as error:
+        raise ValueError(
+            f"Could not download {url} ({error}). Try again, or unpack it yourself into "
+            f"<folder>/{home.name}/ and pass folder=."
+        ) from error
