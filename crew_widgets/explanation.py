@@ -1,0 +1,297 @@
+"""What CREW found about one pair: frozen plain data that needs no model to be shown."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NoReturn, Protocol
+
+import pandas as pd
+
+from crew_widgets.pair import SIDES, TEXT_ATTRIBUTE, Pair, Record, Side
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from crew_widgets.views.widget import ExplanationWidget
+
+POOR_FIT = 0.5
+
+
+class FrozenDict(dict[str, Any]):
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError("An explanation's settings are a record, and cannot be changed.")
+
+    __setitem__ = __delitem__ = __ior__ = _refuse
+    clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FrozenDict, (dict(self),)
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    """One attribute of one record. `key` is None where the record is a plain string."""
+
+    side: Side
+    key: Any
+    column: str  # shared by the two attributes that are compared with each other
+    text: str
+    raw: Any = field(compare=False, repr=False)
+
+    @property
+    def attribute(self) -> str:
+        return TEXT_ATTRIBUTE if self.key is None else str(self.key)
+
+
+def values_of(pair: Pair) -> tuple[Value, ...]:
+    is_plain = {side: isinstance(getattr(pair, side), str) for side in SIDES}
+    return tuple(
+        Value(f.side, None if is_plain[f.side] else f.key, f.column, f.text, f.value)
+        for f in pair.fields
+    )
+
+
+@dataclass(frozen=True)
+class _Records:
+    values: tuple[Value, ...]
+
+    @property
+    def left(self) -> Record:
+        return self._record("left")
+
+    @property
+    def right(self) -> Record:
+        return self._record("right")
+
+    def _record(self, side: Side) -> Record:
+        record = {value.key: value.raw for value in self.values if value.side == side}
+        return record.get(None, record)
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    """One occurrence of a word. It starts at `start` in the text of `values[value]`."""
+
+    text: str
+    side: Side
+    attribute: str
+    impact: float
+    seen: bool  # False where it lies past the model's window
+    value: int
+    start: int
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True, slots=True)
+class Signals:
+    """What each signal adds, on average, to an edge between two words of a cluster."""
+
+    semantic: float
+    schema: float
+    importance: float
+
+
+@dataclass(frozen=True, slots=True)
+class Cluster:
+    """Related words, and their joint effect on the score: above 0 supports a match."""
+
+    words: tuple[Word, ...]
+    indices: tuple[int, ...]
+    weight: float
+    interval: tuple[float, float] | None = None  # 95%, for the error from sampling
+    score_without: float | None = None  # the model's own score with this cluster removed
+    signals: Signals | None = None
+    potential: float | None = None  # how far the score moves if the records agree on it
+
+    def text(self, side: Side) -> str:
+        return " ".join(word.text for word in self.words if word.side == side)
+
+    @property
+    def label(self) -> str:
+        """Its words, left record first; text that both records share stands once."""
+        return " / ".join(dict.fromkeys(filter(None, map(self.text, SIDES))))
+
+
+@dataclass(frozen=True, slots=True)
+class Optimality:
+    """The clustering's cost, a bound below which no cost lies, and whether the two meet."""
+
+    cost: float
+    lower_bound: float
+    optimal: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """One change to one value. `removed` and `copied` index the explanation's words."""
+
+    side: Side
+    attribute: str
+    old: str
+    new: str
+    removed: tuple[int, ...]
+    copied: tuple[int, ...]
+
+    @property
+    def kind(self) -> Literal["remove", "copy", "replace"]:
+        return "remove" if not self.copied else "replace" if self.removed else "copy"
+
+    @property
+    def n_words(self) -> int:
+        return max(len(self.removed), len(self.copied))
+
+    def __str__(self) -> str:
+        change = {
+            "remove": f"lacked “{self.old}”",
+            "copy": f"also had “{self.new}”",
+            "replace": f"read “{self.new}” for “{self.old}”",
+        }
+        return f"{self.side}.{self.attribute} {change[self.kind]}"
+
+
+@dataclass(frozen=True)
+class Counterfactual(_Records):
+    """Edited records, `left` and `right`, that the real model decides the other way."""
+
+    score: float
+    is_match: bool
+    edits: tuple[Edit, ...]
+    n_calls: int
+
+    @property
+    def n_words(self) -> int:
+        """The words that the edits touch; a replacement counts once."""
+        return sum(edit.n_words for edit in self.edits)
+
+    def __repr__(self) -> str:
+        outcome = "match" if self.is_match else "not match"
+        return f"Would {outcome} ({self.score:.2f}) if {' and '.join(map(str, self.edits))}"
+
+
+class LiveModel(Protocol):
+    """What a view may ask of the model behind an explanation."""
+
+    reads_text: bool  # whether it can score edited values, and so seek counterfactuals
+
+    def what_if(self, e: Explanation, removed: Iterable[int], texts: Mapping[int, str]) -> float:
+        """The score without the words at `removed`, and with new `texts` for some values."""
+
+    def with_counterfactual(self, e: Explanation) -> Explanation: ...
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation(_Records):
+    """Why a matcher scored one pair as it did.
+
+    >>> e = Crew(matcher).explain(left, right)
+    >>> e.clusters[0].label, e.clusters[0].weight
+    >>> e.widget()
+    """
+
+    words: tuple[Word, ...]
+    clusters: tuple[Cluster, ...]
+    score: float
+    base_score: float  # with every perturbed word removed
+    threshold: float | None  # None where the score is a raw output, not a match probability
+    method: str
+    weighter: str
+    settings: FrozenDict
+    seed: int
+    n_calls: int
+    fit: float | None  # weighted R² of the cluster weights against the model's scores
+    clustering: Optimality | None = None
+    held: Side | None = None  # a record that was kept whole
+    counterfactual: Counterfactual | None = None
+
+    # No field: the model is never compared, copied, pickled or saved with the data.
+    live: ClassVar[LiveModel | None] = None
+
+    def connected(self, live: LiveModel | None) -> Explanation:
+        """A copy whose widget asks `live` for its what-if scores."""
+        copy = replace(self)
+        object.__setattr__(copy, "live", live)
+        return copy
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "live"}
+
+    @property
+    def is_match(self) -> bool | None:
+        return None if self.threshold is None else self.score >= self.threshold
+
+    @property
+    def labels(self) -> list[int]:
+        """For each word, the position of its cluster."""
+        at = {i: rank for rank, cluster in enumerate(self.clusters) for i in cluster.indices}
+        return [at[index] for index in range(len(self.words))]
+
+    @property
+    def caveats(self) -> list[str]:
+        """What limits trust in this explanation."""
+        notes = []
+        if self.fit is not None and self.fit < POOR_FIT:
+            notes.append(
+                f"Poor fit (R² {self.fit:.2f}): the clusters' effects do not simply add up. "
+                "Read the weights as averages, and check them by removing clusters."
+            )
+        if unseen := sum(not word.seen for word in self.words):
+            notes.append(f"The model never saw {unseen} of the words, so they weigh nothing.")
+        if self.clustering and not self.clustering.optimal:
+            notes.append("The clustering is the best one found, but is not proven optimal.")
+        if self.held:
+            notes.append(f"The {self.held} record was kept whole, so its words weigh nothing.")
+        return notes
+
+    def attribute_weights(self) -> dict[str, float]:
+        """Cluster weights summed by attribute; a cluster that spans several is split by impact."""
+        weights = dict.fromkeys((value.column for value in self.values), 0.0)
+        for cluster in self.clusters:
+            total = sum(abs(word.impact) for word in cluster.words)
+            for word in cluster.words:
+                share = abs(word.impact) / total if total else 1 / len(cluster.words)
+                weights[self.values[word.value].column] += cluster.weight * share
+        return weights
+
+    def to_frame(self, level: Literal["words", "clusters"] = "clusters") -> pd.DataFrame:
+        """One row per cluster, strongest first; or one per word, in reading order."""
+        from crew_widgets.views.tables import explanation_frame
+
+        return explanation_frame(self, level)
+
+    def to_html(self, path: str | Path | None = None, *, interactive: bool = False) -> str:
+        """Script-free markup, or an `interactive` page; with `path`, also written as a page."""
+        from crew_widgets.views.pages import explanation_markup, html_of
+
+        return html_of(
+            explanation_markup(self, interactive=interactive), path, interactive=interactive
+        )
+
+    def plot(self, max_clusters: int = 10) -> Figure:
+        """A matplotlib figure of the strongest clusters."""
+        from crew_widgets.views.figure import explanation_figure
+
+        return explanation_figure(self, max_clusters)
+
+    def widget(self) -> ExplanationWidget:
+        """The live view, with what-if on the real model."""
+        from crew_widgets.views.widget import ExplanationWidget
+
+        return ExplanationWidget(self)
+
+    def save(self, path: str | Path) -> None:
+        """Write versioned JSON, which `crew_widgets.load` opens without the model."""
+        from crew_widgets.storage import save
+
+        save(self, path)
+
+    def _repr_html_(self) -> str:
+        return self.to_html()
+
+    def __repr__(self) -> str:
+        from crew_widgets.views.tables import explanation_text
+
+        return explanation_text(self)

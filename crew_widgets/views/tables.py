@@ -1,0 +1,70 @@
+"""An explanation as a DataFrame, as plain text and as CSV."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import pandas as pd
+
+from crew_widgets.explanation import Explanation
+from crew_widgets.files import write_whole
+from crew_widgets.validation import check_choice
+from crew_widgets.views.layout import shorten, signed, verdict
+
+_TEXT_ROWS = 10
+_CLUSTER_COLUMNS = [
+    "left",
+    "right",
+    "n_words",
+    "weight",
+    "low",
+    "high",
+    "score_without",
+    "potential",
+]
+_WORD_COLUMNS = ["text", "side", "attribute", "impact", "seen", "cluster", "weight"]
+
+
+def explanation_frame(e: Explanation, level: str) -> pd.DataFrame:
+    check_choice("level", level, ["clusters", "words"])
+    if level == "words":
+        words = [
+            (w.text, w.side, w.attribute, w.impact, w.seen, rank, e.clusters[rank].weight)
+            for w, rank in zip(e.words, e.labels, strict=True)
+        ]
+        return pd.DataFrame(words, columns=_WORD_COLUMNS).rename_axis("word")
+    rows = [
+        (
+            *(c.text("left"), c.text("right"), len(c.words), c.weight),
+            *(c.interval or (None, None)),
+            *(c.score_without, c.potential),
+        )
+        for c in e.clusters
+    ]
+    frame = pd.DataFrame(rows, columns=_CLUSTER_COLUMNS).rename_axis("cluster")
+    return frame.astype(dict.fromkeys(_CLUSTER_COLUMNS[3:], float))
+
+
+def explanation_text(e: Explanation) -> str:
+    limit = "" if e.threshold is None else f" (threshold {e.threshold:g})"
+    lines = [f"{verdict(e, e.score)} score {e.score:.3f}{limit}, {e.n_calls} model calls".strip()]
+    for rank, cluster in enumerate(e.clusters[:_TEXT_ROWS], 1):
+        error = (
+            f" ±{(cluster.interval[1] - cluster.interval[0]) / 2:.3f}" if cluster.interval else ""
+        )
+        lines.append(f"{rank:>3}  {signed(cluster.weight):>6}{error}  {shorten(cluster.label, 70)}")
+    if len(e.clusters) > _TEXT_ROWS:
+        lines.append(f"     and {len(e.clusters) - _TEXT_ROWS} weaker clusters")
+    lines += [str(e.counterfactual)] if e.counterfactual else []
+    return "\n".join([*lines, *e.caveats])
+
+
+def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
+    """CSV for a spreadsheet. Text that it would run as a formula gets a leading apostrophe."""
+
+    def inert(cell: object) -> object:
+        runs = isinstance(cell, str) and cell.lstrip(" ").startswith(tuple("=+-@\t\r\n"))
+        return f"'{cell}" if runs else cell
+
+    table = frame.reset_index().astype(object).map(inert).rename(columns=inert)
+    write_whole(path, "\ufeff" + table.to_csv(index=False, lineterminator="\r\n"))
