@@ -1,0 +1,1 @@
+"""Many pairs: running, storing, summarising and comparing."""

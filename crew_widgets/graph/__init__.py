@@ -1,0 +1,1 @@
+"""The signed graph over a pair's words."""

@@ -1,0 +1,55 @@
+"""The word stage: ever better estimates of each word's impact, for as long as they are wanted."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from crew_widgets import surrogate, weighing
+from crew_widgets.pair import Floats, Masks
+from crew_widgets.settings import Settings
+from crew_widgets.subject import Subject
+from crew_widgets.surrogate import Fitted, Surrogate
+from crew_widgets.weighters.base import can_enumerate
+from crew_widgets.weighters.lime import Lime
+from crew_widgets.weighters.sampling import designed_masks
+
+
+@dataclass(frozen=True)
+class Estimate:
+    draws: Floats  # rows of plausible impacts, for the importance signal
+    impacts: Callable[[], Floats]  # in units of the score; worked out for the last estimate only
+
+
+def estimates(subject: Subject, settings: Settings) -> Iterator[Estimate]:
+    d, rounds = len(subject), weighing.word_rounds(subject, settings)
+    subject.ends()
+    if not settings.settles or d > surrogate.MAX_WORDS or can_enumerate(d, rounds[-1]):
+        values = weighing.weigh_words(subject, settings).values
+        yield Estimate(values[None], lambda: values)
+        return
+    model = Surrogate(subject, weighing.generator(settings, weighing.SURROGATE_STREAM))
+    masks = designed_masks(d, rounds[-1], weighing.generator(settings, weighing.WORD_STREAM))
+    for count in rounds:
+        with subject.scorer.showing_progress("Word impacts", settings.progress):
+            fitted = model.fit(masks[:count], subject.score(masks[:count]))
+        yield Estimate(fitted.draws, partial(_impacts, subject, settings, fitted))
+        if fitted.is_exact:
+            return
+
+
+def _impacts(subject: Subject, settings: Settings, fitted: Fitted) -> Floats:
+    """The weighter, run on the surrogate. The two ends keep the model's own scores."""
+    d, (whole, empty) = len(subject), subject.ends()
+
+    def score(masks: Masks) -> Floats:
+        return np.select(
+            [masks.all(axis=1), ~masks.any(axis=1)], [whole, empty], fitted.predict(masks)
+        )
+
+    weighter = settings.fitter if settings.weighter == "shap" else Lime(published=True)
+    rng = weighing.generator(settings, weighing.SURROGATE_STREAM)
+    return weighing.run(weighter, score, d, surrogate.free_samples(d), rng).values

@@ -1,0 +1,1 @@
+"""Weighters: from a function of masks and a feature count to one weight for each feature."""

@@ -1,0 +1,89 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from toys import LEFT, RIGHT, Recorder, additive, jaccard, same_time, words
+
+import crew_widgets as cw
+
+
+def flip(matcher, left, right, **options):
+    crew = cw.Crew(matcher, **options)
+    return crew.counterfactual(crew.explain(left, right))
+
+
+def test_one_replacement_makes_a_match():
+    c = flip(same_time, LEFT, RIGHT)
+    assert ([edit.kind for edit in c.edits], c.n_words, c.score) == (["replace"], 1, 0.9)
+    assert (c.left, c.right) == ({**LEFT, "time": "4:08"}, RIGHT)
+    assert str(c) == "Would match (0.90) if left.time read “4:08” for “5:49”"
+
+
+def test_the_two_strongest_words_break_a_match():
+    effects = {"Mason": 0.25, "Francis": 0.24, "5:49": 0.1, "4:08": 0.1, "Electronic": 0.1}
+    c = flip(additive(effects, 0.15), LEFT, RIGHT)
+    assert {(edit.kind, edit.old) for edit in c.edits} == {
+        ("remove", "Mason"),
+        ("remove", "Francis"),
+    }
+
+
+def test_a_missing_word_is_copied_into_an_empty_value_of_another_name():
+    def needs_year(pairs):
+        return [0.9 if "1990" in words(right) else 0.2 for _, right in pairs]
+
+    c = flip(
+        needs_year, {"dob": "2 May 1990"}, {"born": None, "x": "y"}, attribute_map={"dob": "born"}
+    )
+    assert (c.right, c.edits[0].kind) == ({"born": "1990", "x": "y"}, "copy")
+
+
+def test_numbers_keep_their_type_and_strings_stay_strings():
+    c = flip(same_time, {"t": "a", "time": 349}, {"t": "a", "time": 248})
+    assert repr((c.left["time"], c.right["time"])) in ("(248, 248)", "(349, 349)")
+    c = flip(lambda pairs: [a == b for a, b in pairs], "北京大学", "北京大學")
+    assert c.left == c.right in ("北京大学", "北京大學")
+
+
+def test_the_users_threshold_counts():
+    assert flip(jaccard, LEFT, RIGHT, threshold=0.3).score < 0.3
+    assert flip(jaccard, LEFT, RIGHT, threshold=0.8).score >= 0.8
+
+
+def test_none_where_only_an_empty_record_would_flip():
+    assert flip(lambda pairs: [bool(a and b) for a, b in pairs], "a b", "c") is None
+
+
+texts = st.lists(st.sampled_from("abcdefgh"), max_size=6).map(" ".join)
+
+
+@given(texts, texts, texts, texts, st.integers(1, 60))
+def test_a_result_really_flips_within_its_budget(a, b, c, d, budget):
+    matcher = Recorder()
+    crew = cw.Crew(matcher)
+    e = crew.explain({"x": a, "y": b}, {"x": c, "y": d})
+    found = crew.counterfactual(e, max_calls=budget)
+    assert len(matcher.pairs) - e.n_calls <= budget
+    if found:
+        assert found.score == jaccard([(found.left, found.right)])[0]
+        assert (found.score >= 0.5) != e.is_match
+        assert all(
+            words(new) or not words(old)
+            for new, old in ((found.left, e.left), (found.right, e.right))
+        )
+
+
+def test_potential_shows_what_removal_cannot():
+    e = cw.Crew(same_time).explain(LEFT, RIGHT, counterfactual=True)
+    for cluster in e.clusters:
+        has_time = any(word.attribute == "time" for word in cluster.words)
+        assert (cluster.weight, cluster.potential) == pytest.approx((0, 0.8 * has_time))
+    assert "Would match (0.90)" in e.to_html()
+
+
+def test_landmarks_view_keeps_one_record_whole():
+    matcher = Recorder()
+    e = cw.Crew(matcher, weighter="shap").explain(LEFT, RIGHT, perturb="right", counterfactual=True)
+    assert all(left == LEFT for left, _ in matcher.pairs)
+    assert not any(word.impact for word in e.words if word.side == "left")
+    assert sum(cluster.weight for cluster in e.clusters) == pytest.approx(e.score)
+    assert e.counterfactual.left == LEFT
