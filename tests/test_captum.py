@@ -1,0 +1,205 @@
+"""The Captum plugin, beside the real Captum."""
+
+import inspect
+
+import pytest
+import torch
+from captum.attr import Lime, PerturbationAttribution, ShapleyValues, visualization
+from captum.metrics import infidelity, sensitivity_max
+from toys import shapley
+
+import crew_widgets as cw
+
+pytestmark = pytest.mark.filterwarnings("ignore:You are providing multiple inputs")
+FAMILIES = ["bert", "roberta", "distilbert"]
+
+
+class Setup:
+    def __init__(self, model, tokenizer):
+        self.model, self.tokenizer = model, tokenizer
+        batch = tokenizer(
+            ["sony kdl-40 tv", "red pen"], ["sony tv", "pen"], padding=True, return_tensors="pt"
+        )
+        self.ids, self.mask, self.one = (
+            batch["input_ids"],
+            batch["attention_mask"],
+            batch["input_ids"][:1],
+        )
+        self.crew = cw.CrewAttribution(self.forward, tokenizer=tokenizer)
+
+    def forward(self, ids, mask=None, factor=1.0):
+        return factor * self.model(ids, attention_mask=mask).logits
+
+    def probabilities(self, ids):
+        return self.forward(ids).softmax(1)
+
+
+CASES = {
+    "one row": lambda s: {"inputs": s.one, "target": 1},
+    "a batch": lambda s: {"inputs": s.ids, "target": 1, "perturbations_per_eval": 16},
+    "a tuple of one": lambda s: {"inputs": (s.one,), "target": (1,)},
+    "ids and mask": lambda s: {"inputs": (s.ids, s.mask), "target": [0, 1], "baselines": (0, 1)},
+    "tensor target": lambda s: {
+        "inputs": s.ids,
+        "target": torch.tensor([1, 0]),
+        "baselines": s.one * 0,
+    },
+    "extra arguments": lambda s: {
+        "inputs": s.ids,
+        "target": torch.tensor([1]),
+        "additional_forward_args": (s.mask, 2.0),
+        "perturbations_per_eval": 7,
+    },
+    "a feature mask": lambda s: {
+        "inputs": s.ids,
+        "target": 1,
+        "feature_mask": torch.arange(s.ids.shape[1])[None] // 2,
+    },
+    "flat": lambda s: {"inputs": s.one, "target": 1, "return_input_shape": False},
+    "flat batch": lambda s: {"inputs": (s.ids, s.mask), "target": 1, "return_input_shape": False},
+}
+
+
+def form(result):
+    if isinstance(result, tuple):
+        return tuple(map(form, result))
+    return type(result), result.shape, result.dtype, result.device
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("case", CASES)
+def test_same_call_same_form_as_lime(tiny, family, case):
+    setup = Setup(*tiny(family))
+    arguments = CASES[case](setup)
+    ours = setup.crew.attribute(**arguments, n_samples=30)
+    assert form(ours) == form(Lime(setup.forward).attribute(**arguments, n_samples=10))
+    assert (ours[0] if isinstance(ours, tuple) else ours).abs().max() > 0
+
+
+def test_it_is_a_captum_method():
+    def positional(method):
+        found = inspect.signature(method).parameters.values()
+        return [p.name for p in found if p.kind == p.POSITIONAL_OR_KEYWORD]
+
+    assert issubclass(cw.CrewAttribution, PerturbationAttribution)
+    assert positional(cw.CrewAttribution.attribute) == positional(Lime.attribute)
+
+
+@pytest.mark.parametrize("family", [*FAMILIES, "xlm-roberta"])
+def test_words_sides_and_attributes_come_from_the_ids(tiny, family):
+    _, tokenizer = tiny(family)
+    left, right = (
+        "COL beer_name VAL sony kdl-40v2500 COL price VAL $5.99 ",
+        "COL beer_name VAL tv COL price VAL ",
+    )
+    encoded = tokenizer([left], [right], padding="max_length", max_length=60, return_tensors="pt")
+    ids, mask, seen = encoded["input_ids"], encoded["attention_mask"], []
+
+    def forward(ids, mask):
+        seen.append((ids, mask))
+        return (ids != tokenizer.pad_token_id).float().mean(1)
+
+    crew = cw.CrewAttribution(forward, tokenizer=tokenizer)
+    assert [(w.text, w.side, w.attribute) for w in crew.explain((ids, mask)).words] == [
+        ("sony", "left", "beer_name"),
+        ("kdl-40v2500", "left", "beer_name"),
+        ("$5.99", "left", "price"),
+        ("tv", "right", "beer_name"),
+    ]
+    of_ids, of_mask = crew.attribute((ids, mask), divide=True)
+    changed = torch.cat([batch for batch, _ in seen]) != ids
+    assert torch.equal(changed.any(0), of_ids[0] != 0)
+    assert "".join(tokenizer.decode(ids[of_ids != 0]).split()) == "sonykdl-40v2500$5.99tv"
+    assert of_ids[of_ids != 0].tolist() == pytest.approx(
+        [1 / 60] * int(changed.any(0).sum()), abs=1e-5
+    )
+    assert not of_mask.any()
+    assert all(torch.equal(given, mask) for _, given in seen)
+
+
+def test_attributes_from_an_argument_and_unspaced_text(tiny):
+    setup = Setup(*tiny("roberta"))
+    ids = setup.tokenizer(["a 北京"], ["b"], return_tensors="pt")["input_ids"]
+    names = [None, "code"] + ["city"] * (ids.shape[1] - 4) + [None, None]
+    e = setup.crew.explain(ids, target=1, attributes=names)
+    assert [(w.text, w.attribute) for w in e.words] == [
+        ("a", "code"),
+        ("北", "city"),
+        ("京", "city"),
+    ]
+
+
+def test_kernelshap_equals_brute_force_and_captums_shapley_values(tiny):
+    setup = Setup(*tiny())
+    crew = cw.CrewAttribution(setup.probabilities, tokenizer=setup.tokenizer, weighter="shap")
+    ids, baselines = setup.one, crew.baselines(setup.one)
+    features, e = crew.feature_mask(ids, target=1), crew.explain(ids, target=1)
+
+    def value(team):
+        kept = torch.isin(features, torch.tensor(list(team)))
+        return setup.probabilities(torch.where(kept, ids, baselines))[0, 1].item()
+
+    assert [c.weight for c in e.clusters] == pytest.approx(
+        shapley(value, len(e.clusters)), abs=1e-5
+    )
+    theirs = ShapleyValues(setup.probabilities).attribute(ids, baselines, 1, feature_mask=features)
+    assert torch.allclose(crew.attribute(ids, target=1), theirs, atol=1e-5)
+    assert e.live.what_if(e, e.clusters[0].indices, {}) == e.clusters[0].score_without
+
+
+def test_only_a_match_probability_gets_a_verdict(tiny):
+    setup = Setup(*tiny())
+    of_probabilities = cw.CrewAttribution(setup.probabilities, tokenizer=setup.tokenizer)
+    assert of_probabilities.explain(setup.one, target=1).is_match is not None
+    assert of_probabilities.explain(setup.one, target=0).is_match is None
+    assert "MATCH" not in setup.crew.explain(setup.one, target=1).to_html()
+
+
+def test_n_samples_is_the_total_and_is_raised_when_unsound(tiny):
+    setup = Setup(*tiny())
+    ids = setup.tokenizer(["a b c d e f g h i j"], ["k l m n o p q"], return_tensors="pt")[
+        "input_ids"
+    ]
+    assert 80 < setup.crew.explain(ids, target=1, n_samples=150).n_calls <= 150
+    with pytest.warns(UserWarning, match="n_samples=25 is too few"):
+        assert setup.crew.explain(ids, target=1, n_samples=25).n_calls > 25
+
+
+def test_float_features_and_captums_metrics():
+    slope = torch.tensor([2.0, -3.0, 0.5, 0.02])
+    inputs = torch.ones(2, 4)
+    names = ["left_price", "right_price", "left_year", "right_year"]
+    crew = cw.CrewAttribution(lambda x: x @ slope, feature_names=names)
+    e = crew.explain(inputs[:1])
+    assert {w.text: w.impact for w in e.words} == pytest.approx(
+        dict(zip(names, slope.tolist(), strict=True)), abs=1e-4
+    )
+    assert [w.side for w in e.words] == ["left", "left", "right", "right"]
+    divided = crew.attribute(inputs, divide=True)
+    assert infidelity(crew.forward_func, lambda x: (x, x * 0), inputs, divided).max() < 1e-6
+    assert 0 < sensitivity_max(crew.attribute, inputs, n_perturb_samples=2).max() < 1
+
+
+def test_token_ids_with_sensitivity_and_visualize_text(tiny):
+    setup = Setup(*tiny("roberta"))
+
+    def swap(ids):
+        return ids.index_fill(1, torch.tensor([1]), 2000)
+
+    assert sensitivity_max(setup.crew.attribute, setup.one, swap, n_perturb_samples=2, target=1) > 0
+    assert sensitivity_max(setup.crew.attribute, setup.one, n_perturb_samples=2, target=1) == 0
+    ids = setup.tokenizer(["<b>x tv"], ["tv"], return_tensors="pt")["input_ids"]
+    record = setup.crew.visualization_record(setup.crew.explain(ids, target=1))
+    assert "&lt;b&gt;x" in visualization.visualize_text([record]).data
+
+
+def test_wrong_use_says_what_to_pass(tiny):
+    setup = Setup(*tiny())
+    with pytest.raises(ValueError, match="tokenizer=tok"):
+        cw.CrewAttribution(setup.forward).attribute(setup.one, target=1)
+    with pytest.raises(ValueError, match="target=1"):
+        setup.crew.attribute(setup.one)
+    with pytest.raises(ValueError, match="target=5"):
+        setup.crew.attribute(setup.one, target=5)
+    with pytest.raises(TypeError, match=r"\.logits"):
+        cw.CrewAttribution(setup.model, tokenizer=setup.tokenizer).attribute(setup.one, target=1)
