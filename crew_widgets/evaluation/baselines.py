@@ -1,0 +1,88 @@
+"""The methods that the paper compares with. Each takes a matcher and the options of `Crew`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from sklearn.cluster import OPTICS
+
+from crew_widgets import weighing
+from crew_widgets.clustering.rounding import renumber
+from crew_widgets.explainer import Explainer
+from crew_widgets.explanation import Explanation
+from crew_widgets.pair import Floats, Ints, Masks
+from crew_widgets.settings import PUBLISHED
+from crew_widgets.subject import Subject
+from crew_widgets.validation import check_choice
+
+
+def optics_groups(values: Floats) -> Ints:
+    """OPTICS on one number for each word. Each noise point is a group of its own."""
+    if len(values) < 2:
+        return np.arange(len(values))
+    with np.errstate(divide="ignore", invalid="ignore"):  # equal values are at distance 0
+        labels = OPTICS(min_samples=2).fit_predict(values[:, None])
+    return renumber(np.where(labels < 0, len(values) + np.arange(len(values)), labels))
+
+
+class Baseline(Explainer):
+    def __init__(self, matcher: Any, **options: Any) -> None:
+        super().__init__(matcher, PUBLISHED.changed(**options))
+
+
+class WordLime(Baseline):
+    """LIME on single words, with the published 1,000 samples."""
+
+    def explain_subject(self, subject: Subject) -> Explanation:
+        impacts = weighing.weigh_words(subject, self.settings)
+        labels = np.arange(len(subject))
+        return subject.explanation(self.settings, "Single words", impacts.values, labels, impacts)
+
+
+class WordShap(WordLime):
+    """KernelSHAP on single words."""
+
+    def __init__(self, matcher: Any, **options: Any) -> None:
+        super().__init__(matcher, **{"weighter": "shap", **options})
+
+
+class LimeOptics(Baseline):
+    """LIME's word impacts grouped by OPTICS, and the groups weighted by LIME."""
+
+    def partition(self, subject: Subject) -> Ints:
+        return optics_groups(weighing.weigh_words(subject, self.settings).values)
+
+    def explain_subject(self, subject: Subject) -> Explanation:
+        impacts = weighing.weigh_words(subject, self.settings).values
+        labels = optics_groups(impacts)
+        weights = weighing.weigh_groups(subject, self.settings, labels, impacts)
+        return subject.explanation(self.settings, "LIME + OPTICS", impacts, labels, weights)
+
+
+class Mojito(Baseline):
+    """One group for each attribute.
+
+    `mode="drop"` removes the attribute's words. `"copy"`, meant for non-matches, overwrites its
+    right value with the left one, so a weight is the effect of the two values' difference.
+    """
+
+    def __init__(self, matcher: Any, *, mode: str = "drop", **options: Any) -> None:
+        check_choice("mode", mode, ["drop", "copy"])
+        super().__init__(matcher, **options)
+        if self.settings.weighter == "mean":
+            raise ValueError('Mojito has no word impacts to average. Use "lime" or "shap".')
+        self.mode = mode
+
+    def explain_subject(self, subject: Subject) -> Explanation:
+        labels = subject.columns
+        is_left = np.array([word.side == "left" for word in subject.words], dtype=bool)
+
+        def score_with_copies(masks: Masks) -> Floats:
+            changed = ~subject.widen(masks)
+            return subject.scorer(np.hstack([~(changed & ~is_left), changed & is_left]))
+
+        score = score_with_copies if self.mode == "copy" else None
+        weights = weighing.weigh_groups(subject, self.settings, labels, score=score)
+        impacts = (weights.values / np.maximum(np.bincount(labels), 1))[labels]
+        return subject.explanation(self.settings, f"Mojito {self.mode}", impacts, labels, weights)
