@@ -8,13 +8,19 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import psutil
+import torch
+from sklearn.ensemble import RandomForestClassifier
+from threadpoolctl import threadpool_limits
+from tqdm.auto import tqdm
 
 import crew_widgets as cw
 from crew_widgets.data.benchmark import ARCHIVES
@@ -38,16 +44,41 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return arguments
 
 
+def add_run_options(arguments: argparse.ArgumentParser, pairs: int) -> None:
+    arguments.add_argument("--pairs", type=int, default=pairs, help="for each set, half matches")
+    arguments.add_argument("--sets", nargs="+", default=SETS)
+    arguments.add_argument("--split", default="test", help="use valid for tuning")
+    arguments.add_argument("--workers", type=int, default=2)
+
+
 @cache
-def matcher(data: Path, name: str, base: str = SMALL) -> cw.TransformerMatcher:
+def matcher(data: Path, name: str, base: str = SMALL) -> Any:
     """A matcher for one set, trained at first use and kept in the user's cache."""
     from crew_widgets.data.training import fine_tune
 
+    if base == "forest":
+        return _forest(cw.load_benchmark(name, "train", folder=data)[:3000])
     folder = cache_folder() / "matchers" / Path(base).name / name
     if not folder.exists():
         train = cw.load_benchmark(name, "train", folder=data)
         fine_tune(train, folder, base=base, **_TRAINING.get(base, _TRAINING[BERT]))
     return cw.TransformerMatcher(folder)
+
+
+def _forest(train: pd.DataFrame) -> Any:
+    """A matcher of another kind: a random forest on the words that the values share."""
+
+    def features(pairs: list[Any]) -> list[list[float]]:
+        rows = []
+        for pair in pairs:
+            left, right = ([set(value.lower().split()) for value in r.values()] for r in pair)
+            both = [*zip(left, right, strict=True), (set().union(*left), set().union(*right))]
+            rows.append([len(a & b) / len(a | b) if a and b else -1 for a, b in both])
+        return rows
+
+    forest = RandomForestClassifier(50, min_samples_leaf=2, random_state=0)
+    forest.fit(features(cw.records_of(train)), train["label"])
+    return lambda pairs: forest.predict_proba(features(pairs))
 
 
 @cache
@@ -118,7 +149,21 @@ class Results:
         if whole != content:
             os.truncate(self.path, len(whole))
 
-    def add(self, rows: list[dict[str, Any]]) -> None:
-        self.rows += rows
-        with self.path.open("a") as file:
-            file.write("".join(json.dumps(row) + "\n" for row in rows))
+    def run(
+        self, measure: Callable[[Any], list[dict[str, Any]]], jobs: list[Any], workers: int
+    ) -> None:
+        """Small models make better use of the cores as processes of one thread each."""
+        with ProcessPoolExecutor(workers, get_context("spawn"), _one_thread) as pool:
+            for rows in tqdm(pool.map(measure, jobs), total=len(jobs), unit="pair"):
+                self.rows += rows
+                with self.path.open("a") as file:
+                    file.write("".join(json.dumps(row) + "\n" for row in rows))
+
+    def table(self, args: argparse.Namespace) -> pd.DataFrame:
+        table = pd.DataFrame(self.rows)
+        return table[table["set"].isin(args.sets) & (table["row"] < args.pairs)]
+
+
+def _one_thread() -> None:
+    torch.set_num_threads(1)
+    threadpool_limits(1)

@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import multiprocessing
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import common
 import numpy as np
 import pandas as pd
-import torch
 from sklearn.metrics import f1_score
-from threadpoolctl import threadpool_limits
-from tqdm.auto import tqdm
 
 import crew_widgets as cw
 from crew_widgets import evaluation as ev
@@ -22,7 +17,6 @@ from crew_widgets.evaluation.compare import resampled_means
 
 F1_PAIRS = 1000
 GMASK_BUDGET = {"piece_steps": 5, "piece_samples": 8, "steps": 15, "samples": 8}
-SECOND_SEED = ["Default", "Paper LIME"]
 # Benassi et al., ICDE 2024: degradation with BERT-base matchers, in the order of common.SETS.
 PUBLISHED = {
     "Paper LIME": [
@@ -71,13 +65,7 @@ def methods(matcher: Any) -> dict[str, Any]:
         "LIME + OPTICS": ev.LimeOptics(matcher),
         "Mojito drop": ev.Mojito(matcher),
         "Mojito copy": ev.Mojito(matcher, mode="copy"),
-        "GMASK": ev.GMask(matcher, **GMASK_BUDGET),
-    }
-
-
-def one_thread() -> None:
-    torch.set_num_threads(1)
-    threadpool_limits(1)
+    } | ({"GMASK": ev.GMask(matcher, **GMASK_BUDGET)} if hasattr(matcher, "model") else {})
 
 
 def measure(job: tuple[argparse.Namespace, str, int, list[str]]) -> list[dict[str, Any]]:
@@ -86,7 +74,9 @@ def measure(job: tuple[argparse.Namespace, str, int, list[str]]) -> list[dict[st
     measured = ev.measure(
         {method: every[method] for method in wanted},
         common.balanced(args.data, name, args.pairs, args.split).iloc[[row]],
-        stability=[method for method in wanted if method in SECOND_SEED],
+        stability=[
+            m for m in wanted if m == "Default" or (m == "Paper LIME" and row < args.slow_pairs)
+        ],
         embedder="sentence-transformers/all-MiniLM-L6-v2",  # one that no method clusters by
         progress=False,
     )
@@ -133,19 +123,20 @@ def report(args: argparse.Namespace, measured: pd.DataFrame) -> None:
         for method in [m for m in ("Paper LIME", "Word LIME", "Default, no importance") if m in of]:
             gain = (ours - of[method].set_index(["set", "row"])[fidelity]).reset_index()
             rows.append({"Default minus": method, **{m: interval(gain, m) for m in fidelity}})
-        common.show("Differences, pair by pair", rows)
+        if rows:
+            common.show("Differences, pair by pair", rows)
     if args.plot:
         ev.plot_curves(ev.curves(measured, by="words")).savefig(args.plot, dpi=90)
 
 
 def main() -> None:
     parser = common.parser(__doc__)
-    parser.add_argument("--pairs", type=int, default=100, help="for each set, half of them matches")
-    parser.add_argument("--base", default=common.SMALL, help="the model to fine-tune")
-    parser.add_argument("--sets", nargs="+", default=common.SETS)
+    common.add_run_options(parser, pairs=100)
+    parser.add_argument("--base", default=common.SMALL, help="the model to fine-tune, or forest")
+    parser.add_argument(
+        "--slow-pairs", type=int, default=10, help="for GMASK and the paper's second seed"
+    )
     parser.add_argument("--methods", nargs="+", help="by default, all")
-    parser.add_argument("--split", default="test", help="use valid for tuning")
-    parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--plot", type=Path, help="where to draw the curves")
     args = parser.parse_args()
 
@@ -153,21 +144,17 @@ def main() -> None:
     done = {(row["set"], row["row"], row["explainer"]) for row in results.rows}
     jobs = []
     for name in args.sets:
-        wanted = (
-            list(methods(common.matcher(args.data, name, args.base)))
-            if not args.methods
-            else args.methods
-        )
+        every = methods(common.matcher(args.data, name, args.base))  # trains it, if need be
+        wanted = args.methods or list(every)
         for row in range(len(common.balanced(args.data, name, args.pairs, args.split))):
-            if missing := [method for method in wanted if (name, row, method) not in done]:
+            due = [method for method in wanted if method != "GMASK" or row < args.slow_pairs]
+            if missing := [method for method in due if (name, row, method) not in done]:
                 jobs.append((args, name, row, missing))
-    with ProcessPoolExecutor(
-        args.workers, multiprocessing.get_context("spawn"), one_thread
-    ) as pool:
-        for rows in tqdm(pool.map(measure, jobs), total=len(jobs), unit="pair"):
-            results.add(rows)
-    measured = pd.DataFrame(results.rows)
-    measured = measured[measured["set"].isin(args.sets) & (measured["row"] < args.pairs)]
+    results.run(measure, jobs, args.workers)
+    measured = results.table(args)
+    late = measured["row"] >= args.slow_pairs
+    measured.loc[late & (measured["explainer"] == "Paper LIME"), "stability"] = np.nan
+    measured = measured[~late | (measured["explainer"] != "GMASK")]
     report(args, pd.concat(measured[measured["explainer"] == method] for method in wanted))
 
 

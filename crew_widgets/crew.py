@@ -18,6 +18,8 @@ from crew_widgets.pair import SIDES, Ints, Record, Side
 from crew_widgets.settings import PUBLISHED, Settings
 from crew_widgets.subject import Subject
 from crew_widgets.validation import check_choice
+from crew_widgets.weighing import check_budget
+from crew_widgets.weighters.base import Weighter
 
 if TYPE_CHECKING:
     from crew_widgets.views.explorer import Explorer
@@ -48,8 +50,16 @@ class Crew(Explainer):
         progress: False hides the progress bars.
     """
 
-    def __init__(self, matcher: Any, **options: Any) -> None:
-        super().__init__(matcher, Settings().changed(**options))
+    def __init__(
+        self,
+        matcher: Any,
+        *,
+        weighter: str | Weighter = Settings.weighter,
+        threshold: float = Settings.threshold,
+        seed: int = Settings.seed,
+        **options: Any,
+    ) -> None:
+        super().__init__(matcher, Settings(weighter, threshold, seed).changed(**options))
 
     @classmethod
     def paper(cls, matcher: Any, **options: Any) -> Crew:
@@ -77,8 +87,9 @@ class Crew(Explainer):
         others: dict[str, Side] = {"left": "right", "right": "left"}
         subject = self.subject(left, right, others.get(perturb))
         if counterfactual and (cap := self.settings.max_calls):
-            spare = max(0, cap - self.settings.least_calls(len(subject)))
-            subject.scorer.call_limit -= min(spare // 2, SEARCH_CALLS)
+            least = self.settings.least_calls(len(subject))
+            check_budget("max_calls", cap, least + 2, len(subject))
+            subject.scorer.call_limit -= min((cap - least) // 2, SEARCH_CALLS)
         e = self.explain_subject(subject).connected(self)
         return self.with_counterfactual(e) if counterfactual else e
 

@@ -108,12 +108,21 @@ class Cluster:
     potential: float | None = None  # how far the score moves if the records agree on it
 
     def text(self, side: Side) -> str:
-        return " ".join(word.text for word in self.words if word.side == side)
+        """Its words of one record. Neighbours that were written without a space get none."""
+        text, end = "", None
+        for word in self.words:
+            if word.side == side:
+                text += word.text if end in (None, (word.value, word.start)) else f" {word.text}"
+                end = (word.value, word.start + len(word.text))
+        return text
 
     @property
     def label(self) -> str:
         """Its words, left record first; text that both records share stands once."""
-        return " / ".join(dict.fromkeys(filter(None, map(self.text, SIDES))))
+        left, right = map(self.text, SIDES)
+        return (
+            left if left.casefold() == right.casefold() else " / ".join(filter(None, (left, right)))
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -35,7 +35,9 @@ def estimates(subject: Subject, settings: Settings) -> Iterator[Estimate]:
     masks = designed_masks(d, rounds[-1], weighing.generator(settings, weighing.WORD_STREAM))
     for count in rounds:
         with subject.scorer.showing_progress("Word impacts", settings.progress):
-            fitted = model.fit(masks[:count], subject.score(masks[:count]))
+            # Settling takes two rounds at least, and together they batch with less padding.
+            scores = subject.score(masks[: max(count, *rounds[:2])])
+        fitted = model.fit(masks[:count], scores[:count])
         yield Estimate(fitted.draws, partial(_impacts, subject, settings, fitted))
         if fitted.is_exact:
             return

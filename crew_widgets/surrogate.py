@@ -11,7 +11,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from crew_widgets.numerics import log_odds, one_thread
 from crew_widgets.pair import Floats, Masks
@@ -74,9 +73,12 @@ class Surrogate:
                 np.sqrt((_RESCALING_FLOOR + energy / energy.mean()) / (_RESCALING_FLOOR + 1)), 2
             )
 
+        # A line leads back to the score's units. The sigmoid of a shrunken fit would understate.
+        fitted = (features - centre) @ effects
+        slope = fitted @ (scores - scores.mean()) / (fitted @ fitted + 1e-300)
+
         def predict(new: Masks) -> Floats:
-            predicted = ((self.features(new) - centre) * effects).sum(axis=1) + targets.mean()
-            return expit(predicted) if is_probability else predicted
+            return slope * ((self.features(new) - centre) * effects).sum(axis=1) + scores.mean()
 
         return Fitted(predict, (effects + self.normals @ spread.T) @ self.to_impacts.T)
 

@@ -16,7 +16,7 @@ from crew_widgets.weighters.mean import mean_of_groups
 WORD_STREAM, CLUSTER_STREAM, SURROGATE_STREAM = range(3)
 
 _PUBLISHED_WORD_SAMPLES, _PUBLISHED_CLUSTER_SAMPLES = 1000, 200
-_WORD_ROUNDS, _CLUSTER_ROUNDS = (1, 1.35, 1.8, 2.45), (1, 1.4, 2)
+_WORD_ROUNDS, _CLUSTER_ROUNDS = (1, 1.35, 1.8, 2.45), (1, 1.6)
 _SPARE_WORD_SAMPLES = 15
 _WORD_SHARE = 0.6  # of max_calls
 _SETTLED_MARGIN = 0.2  # a typical interval's half-width, as a share of the strongest weight
@@ -31,8 +31,8 @@ def word_rounds(subject: Subject, settings: Settings) -> list[int]:
     """The word stage's sample counts, each to be tried if the one before has not settled."""
     d, limit = len(subject), subject.scorer.call_limit
     least = least_samples(settings.word_fitter, d)
-    _check("max_calls", settings.max_calls, settings.least_calls(d), d)
-    _check("word_samples", settings.word_samples, least, d)
+    check_budget("max_calls", settings.max_calls, settings.least_calls(d), d)
+    check_budget("word_samples", settings.word_samples, least, d)
     allowed = min(max(least, _WORD_SHARE * limit), limit - least_samples(settings.fitter, d) - 2)
     growing = [(d + _SPARE_WORD_SAMPLES) * step for step in _WORD_ROUNDS]
     wanted = _wanted(settings, settings.word_samples, _PUBLISHED_WORD_SAMPLES, growing)
@@ -59,7 +59,7 @@ def weigh_groups(
         return mean_of_groups(impacts, labels)
     k, score_words = int(labels.max(initial=-1)) + 1, score or subject.score
     least = least_samples(settings.fitter, k)
-    _check("cluster_samples", settings.cluster_samples, least, k)
+    check_budget("cluster_samples", settings.cluster_samples, least, k)
     subject.ends()
     # The exact score without each group is for the views, and is the first thing to go.
     allowed = max(least, subject.scorer.calls_left - k)
@@ -115,7 +115,7 @@ def _rounds(
     return counts[-1:] if can_enumerate(n_features, counts[-1]) else counts
 
 
-def _check(name: str, budget: int | None, least: int, n_features: int) -> None:
+def check_budget(name: str, budget: int | None, least: int, n_features: int) -> None:
     if budget is not None and budget < least:
         raise BudgetError(
             f"{name}={budget} is too small to fit {n_features} words or clusters. "

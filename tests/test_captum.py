@@ -55,6 +55,11 @@ CASES = {
         "target": 1,
         "feature_mask": torch.arange(s.ids.shape[1])[None] // 2,
     },
+    "one bare extra argument": lambda s: {
+        "inputs": s.ids,
+        "target": 1,
+        "additional_forward_args": s.mask,
+    },
     "flat": lambda s: {"inputs": s.one, "target": 1, "return_input_shape": False},
     "flat batch": lambda s: {"inputs": (s.ids, s.mask), "target": 1, "return_input_shape": False},
 }

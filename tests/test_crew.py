@@ -88,6 +88,18 @@ def test_clusters_partition_the_words_and_shapley_weights_add_up(a, b, c, seed):
         assert cluster.score_without == jaccard([without(e, [rank])])[0]
 
 
+def test_word_impacts_of_a_steep_matcher_are_near_those_of_many_samples():
+    def steep(pairs):
+        return 1 / (1 + np.exp(-12 * (np.array(jaccard(pairs)) - 0.5)))
+
+    few, many = (
+        np.array([word.impact for word in crew.explain(LEFT, RIGHT).words])
+        for crew in (cw.Crew(steep), paper(steep, word_samples=5000))
+    )
+    assert np.corrcoef(few, many)[0, 1] > 0.9
+    assert 0.7 < np.abs(few).sum() / np.abs(many).sum() < 1.4
+
+
 def test_enumerated_shap_weights_are_shapley_values():
     e = cw.Crew(jaccard, weighter="shap", cluster_samples=4096).explain(LEFT, RIGHT)
     everyone = set(range(len(e.clusters)))

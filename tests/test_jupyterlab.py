@@ -26,6 +26,14 @@ crew = cw.Crew(matcher, progress=False)
 e = crew.explain(LEFT, RIGHT)
 """
 
+# Twenty explanations, repeated: making 10,000 would take minutes, and the browser cannot tell.
+MANY = """
+from dataclasses import replace
+entries = crew.explain_many(cw.demo.pairs(20))._entries * 500
+explorer = cw.Explanations([replace(x, row=row) for row, x in enumerate(entries)], 0.5).widget()
+explorer
+"""
+
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
@@ -93,7 +101,7 @@ def test_two_widgets_with_a_live_model(page, lab):
 def test_the_static_view_and_the_explorer(page, lab):
     cells = [
         f"crew.explain({{'t': {HOSTILE!r}}}, {{'t': 'x'}})",
-        "explorer = crew.explore(cw.demo.pairs(10_000)); explorer",
+        MANY,
         "print('at', explorer.selected, len(str(explorer.get_state())) < 100_000)",
     ]
     lab(page, "explorer.ipynb", cells)
@@ -102,7 +110,7 @@ def test_the_static_view_and_the_explorer(page, lab):
     explorer = run_cell(page, 2)
     expect(explorer.locator("[data-count]")).to_have_text("1–12 of 10000")
     explorer.get_by_label("Sort").select_option("highest score")
-    scores = cw.Crew(jaccard).score(cw.demo.pairs(10_000))
+    scores = cw.Crew(jaccard).score(cw.demo.pairs(20))
     explorer.locator(f'[data-row="{scores.argmax()}"]').click()
     expect(explorer.locator("[data-detail] .crew-head")).to_contain_text(f"{scores.max():.3f}")
     expect(run_cell(page, 3)).to_contain_text(f"at {scores.argmax()} True")

@@ -25,7 +25,8 @@ class NotebookFigure(Figure):
 def explanation_figure(e: Explanation, max_clusters: int) -> Figure:
     check_count("max_clusters", max_clusters)
     clusters = e.clusters[:max_clusters]
-    figure = NotebookFigure(figsize=(7.5, 1.5 + 0.32 * len(clusters)), layout="constrained")
+    figure = NotebookFigure(figsize=(7.5, 1.5 + 0.32 * len(clusters)))
+    figure.set_layout_engine("constrained", w_pad=0.12)
     axes = figure.subplots()
     styles = {
         True: {"facecolor": BLUE, "label": "for a match"},

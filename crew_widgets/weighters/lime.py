@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from lime.lime_base import LimeBase
 from scipy.special import comb
+from sklearn import config_context
 from sklearn.linear_model import Ridge
 
 from crew_widgets.matchers.scorer import Score
@@ -64,6 +65,7 @@ class Lime:
 
 
 @one_thread()
+@config_context(assume_finite=True, skip_parameter_validation=True)  # the checks outlast the fit
 def _fit(masks: Masks, targets: Floats, weights: Floats, ridge: float) -> tuple[Floats, Floats]:
     """The coefficients, and what they predict for each mask."""
     # lime turns distances into weights by its kernel. Ours are weights already.

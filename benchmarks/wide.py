@@ -1,0 +1,320 @@
+"""Time every interface on small and large inputs. Name parts to run only those."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import common
+import numpy as np
+import pandas as pd
+import shap
+import torch
+from captum.attr import Lime
+from common import BERT, MINILM, overlap, peak_memory, show, timed
+from stock import full_lp
+
+import crew_widgets as cw
+from crew_widgets import pipeline, weighing
+from crew_widgets.clustering import correlation_clustering
+from crew_widgets.graph import signals
+
+
+def text_pair(data: Path, count: int) -> tuple[dict[str, str], ...]:
+    """Real product text from matching records, run on to `count` words."""
+    pairs = cw.load_benchmark("T-AB", "train", folder=data).query("label == 1")
+    sides = [
+        " ".join(pairs[f"{side}_name"] + " " + pairs[f"{side}_description"])
+        for side in ("left", "right")
+    ]
+    return tuple({"text": " ".join(text.split()[: count // 2])} for text in sides)
+
+
+def explain(data: Path) -> None:
+    rows = []
+    matchers = {
+        "cheap": overlap,
+        "MiniLM": cw.demo.matcher(),
+        "BERT-base": common.matcher(data, "S-BR", BERT),
+    }
+    for name, matcher in matchers.items():
+        for count in (10, 100, 2000):
+            for weighter in ("lime", "shap"):
+                if name == "BERT-base" and count == 2000 and "--all" not in sys.argv:
+                    continue  # minutes each
+                crew = cw.Crew(matcher, weighter=weighter, progress=False)
+                crew.explain("to warm", "up")
+                pair = text_pair(data, count)
+                with peak_memory() as peak, stopwatch() as stages:
+                    seconds, e = timed(crew.explain, *pair)
+                row = {"matcher": name, "words": count, "weighter": weighter, "seconds": seconds}
+                rows.append(
+                    {
+                        **row,
+                        "of which clustering": stages["clustering"],
+                        "calls": e.n_calls,
+                        "peak MB": round(peak["MB"]),
+                    }
+                )
+    show("explain", rows)
+
+
+@contextmanager
+def stopwatch() -> Iterator[Counter[str]]:
+    """Sums the seconds spent in each stage of the pipeline."""
+    seconds: Counter[str] = Counter()
+
+    def clocked(stage: str, work: Any, *args: Any, **kwargs: Any) -> Any:
+        spent, result = timed(work, *args, **kwargs)
+        seconds[stage] += spent
+        return result
+
+    places = [
+        (pipeline, "partition", "partition"),
+        (pipeline, "correlation_clustering", "clustering"),
+    ]
+    places += [(signals, name, "graph") for name in ("semantic", "schema", "importance")]
+    with ExitStack() as stack:
+        for module, name, stage in [*places, (weighing, "weigh_groups", "cluster weights")]:
+            stack.enter_context(
+                patch.object(module, name, partial(clocked, stage, getattr(module, name)))
+            )
+        yield seconds
+
+
+def stages(data: Path) -> None:
+    rows = []
+    for name, make in (("Crew.paper", cw.Crew.paper), ("Crew", cw.Crew)):
+        make(overlap).explain("to load", "the embedder")
+        with stopwatch() as seconds:
+            for data_set in common.SETS:
+                crew = make(common.matcher(data, data_set), progress=False)
+                crew.explain(*cw.records_of(common.balanced(data, data_set, 1))[0])
+        seconds["word impacts"] = (
+            seconds.pop("partition") - seconds["graph"] - seconds["clustering"]
+        )
+        order = ("word impacts", "graph", "clustering", "cluster weights")
+        rows.append({"": name, **{stage: seconds[stage] / len(common.SETS) for stage in order}})
+    show("Mean seconds by stage, over one pair of each set", rows)
+
+
+def memory(data: Path) -> None:
+    crew = cw.Crew.paper(common.matcher(data, "S-BR", BERT), progress=False)
+    crew.explain("to load", "the embedder")
+    pair = text_pair(data, 150)
+    with peak_memory() as peak:
+        seconds, _ = timed(crew.explain, *pair)
+    show(
+        "Crew.paper, BERT-base, 150 words",
+        [{"seconds": seconds, "MB above the models": round(peak["MB"])}],
+    )
+
+
+def rate(data: Path) -> None:
+    """The model's linear layers, on real tokens only, beside a bare matrix multiply."""
+    matcher = common.matcher(data, "S-BR", BERT)
+    x, w = torch.randn(2048, 768), torch.randn(3072, 768)
+    best = min(timed(torch.nn.functional.linear, x, w)[0] for _ in range(20))
+    ceiling = 2 * 2048 * 768 * 3072 / best / 1e9
+    rows = []
+    for name in ("S-BR", "S-IA"):
+        batches: list[Any] = []
+        crew = cw.Crew(
+            lambda pairs, batches=batches: batches.append(pairs) or matcher(pairs), progress=False
+        )
+        seconds, _ = timed(crew.explain, *cw.records_of(common.balanced(data, name, 1))[0])
+        lengths = np.array([len(matcher.model_input(*pair)) for batch in batches for pair in batch])
+        # In the last layer, three quarters of the work is done for the first token alone.
+        operations = (
+            2 * 12 * 768**2 * (11.25 * lengths + 0.75).sum() + 4 * 12 * 768 * (lengths**2).sum()
+        )
+        achieved = operations / seconds / 1e9
+        rows.append(
+            {
+                "set": name,
+                "GFLOP/s": achieved,
+                "matrix multiply": ceiling,
+                "share": achieved / ceiling,
+            }
+        )
+    show("Useful work in a whole default explanation, BERT-base", rows)
+
+
+def clustering(data: Path) -> None:
+    crew, rows = cw.Crew.paper(common.matcher(data, "S-IA"), progress=False), []
+    pairs = cw.records_of(cw.load_benchmark("S-IA", folder=data))
+    for pair in sorted(pairs, key=lambda pair: abs(len(crew.pair(*pair)) - 90))[:3]:
+        edges = pipeline.partition([crew.subject(*pair)], crew.settings).graph.edges
+        (ours, result), (theirs, (_, bound)) = (
+            timed(correlation_clustering, edges),
+            timed(full_lp, edges),
+        )
+        row = {"words": len(edges), "seconds": ours, "every row": theirs, "ratio": theirs / ours}
+        rows.append({**row, "cost": result.cost, "its LP bound": bound})
+    show("Clustering beside the LP with every row", rows)
+
+
+def plugins(data: Path) -> None:
+    matcher, rows = cw.demo.matcher(), []
+
+    def forward(ids: torch.Tensor) -> torch.Tensor:
+        return matcher.model(ids).logits.softmax(1)
+
+    for tokens, samples in ((32, 500), (256, 500)):
+        ids = matcher.tokenizer(
+            *(side["text"] for side in text_pair(data, 400)),
+            truncation=True,
+            max_length=tokens,
+            return_tensors="pt",
+        )["input_ids"]
+        call = {"target": 1, "n_samples": samples, "perturbations_per_eval": 32}
+        methods = Lime(forward), cw.CrewAttribution(forward, tokenizer=matcher.tokenizer)
+        forward(ids.repeat(32, 1))
+        theirs, ours = (timed(method.attribute, ids, **call)[0] for method in methods)
+        rows.append(
+            {
+                "beside": f"Captum Lime, {tokens} tokens",
+                "samples": samples,
+                "theirs": theirs,
+                "ours": ours,
+            }
+        )
+    for count in (10, 100):
+        pair = text_pair(data, count)
+        words = cw.Crew(matcher).pair(*pair)
+        kernel = shap.KernelExplainer(
+            lambda masks, words=words: matcher([words.records(mask > 0) for mask in masks]),
+            np.zeros((1, count)),
+        )
+        theirs, _ = timed(
+            kernel.shap_values, np.ones((1, count)), nsamples=500, l1_reg=False, silent=True
+        )
+        ours, _ = timed(cw.CrewExplainer(matcher), [pair], max_evals=500, silent=True)
+        rows.append(
+            {
+                "beside": f"KernelExplainer, {count} words",
+                "samples": 500,
+                "theirs": theirs,
+                "ours": ours,
+            }
+        )
+    show(f"Seconds with {MINILM}", pd.DataFrame(rows).eval("ratio = ours / theirs"))
+
+
+def start_and_views(data: Path) -> None:
+    first = "import crew_widgets as cw; cw.Crew(lambda p: [0.5] * len(p)).explain('a b', 'c')"
+    rows = [
+        {
+            "step": step,
+            "seconds": timed(subprocess.run, [sys.executable, "-c", code], check=True)[0],
+        }
+        for step, code in (("import", "import crew_widgets"), ("import and first call", first))
+    ]
+    for count in (10, 100, 2000):
+        e = cw.Crew(overlap, progress=False).explain(*text_pair(data, count))
+        e.widget()
+        rows += [
+            {"step": f"{view.__name__}, {count} words", "seconds": timed(view)[0]}
+            for view in (e.to_html, e.widget)
+        ]
+    show("Starting and drawing", rows)
+
+
+def reading(data: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "pairs.csv")
+        pairs = cw.load_benchmark("S-DG", "train", folder=data).reset_index()
+        pairs.sample(1_000_000, replace=True, random_state=0).to_csv(path, index=False)
+        theirs, ours = (
+            min(timed(read, path)[0] for _ in range(2)) for read in (pd.read_csv, cw.read_pairs)
+        )
+    show(
+        "A million-row CSV",
+        [{"pandas.read_csv": theirs, "read_pairs": ours, "ratio": ours / theirs}],
+    )
+
+
+def costly(pairs: list[Any]) -> list[float]:
+    """Holds one core for 4 ms a pair."""
+    end = time.process_time() + 0.004 * len(pairs)
+    while time.process_time() < end:
+        pass
+    return overlap(pairs)
+
+
+def batch(data: Path) -> None:
+    from distributed import Client
+
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        for count in (1000, 10_000):
+            pairs = cw.demo.pairs(count).filter(regex="brand|model|label")
+            with peak_memory() as peak:
+                seconds, es = timed(
+                    cw.Crew(overlap, progress=False).explain_many,
+                    pairs,
+                    path=Path(folder, str(count)),
+                )
+            opening, explorer = timed(es.widget)
+            turning, _ = timed(
+                setattr,
+                explorer,
+                "_query",
+                {**explorer._query, "sort": "highest score", "search": "a"},
+            )
+            row = {"pairs": count, "seconds": seconds, "peak MB": round(peak["MB"])}
+            rows.append(
+                {
+                    **row,
+                    "open the explorer": opening,
+                    "search and sort": turning,
+                    "widget KB": len(str(explorer.get_state())) // 1000,
+                }
+            )
+    show("explain_many to a file", rows)
+    rows, crew = [], cw.Crew(costly, progress=False)
+    for workers in (1, 2):
+        with Client(
+            n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as client:
+            crew.explain_many(cw.demo.pairs(4, seed=1), client=client)
+            rows.append(
+                {
+                    "workers": workers,
+                    "seconds": timed(crew.explain_many, cw.demo.pairs(40), client=client)[0],
+                }
+            )
+    show("40 pairs on Dask, with a costly matcher", rows)
+
+
+PARTS = {
+    part.__name__: part
+    for part in (
+        explain,
+        stages,
+        memory,
+        rate,
+        clustering,
+        plugins,
+        start_and_views,
+        reading,
+        batch,
+    )
+}
+
+if __name__ == "__main__":
+    parser = common.parser(__doc__)
+    parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
+    parser.add_argument("--all", action="store_true", help="also BERT-base on 2,000 words")
+    args = parser.parse_args()
+    for part in args.parts or PARTS:
+        PARTS[part](args.data)
