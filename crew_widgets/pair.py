@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
-from itertools import compress, islice, pairwise
+from itertools import compress, islice, pairwise, product
 from typing import Any, Literal
 
 import numpy as np
@@ -156,19 +156,41 @@ class Pair:
 
     @cached_property
     def counterpart(self) -> list[int | None]:
-        """For each field, the position of the other record's matching field, if there is one."""
+        """For each field, the position of the other record's field that its words are copied to.
+
+        Attributes that only one side has are paired by likeness. A poor guess costs little, since
+        an edit counts only once the model has confirmed it.
+        """
         at = {(field.side, field.column): index for index, field in enumerate(self.fields)}
         other = dict(zip(SIDES, reversed(SIDES), strict=True))
-        return [at.get((other[field.side], field.column)) for field in self.fields]
+        partners = [at.get((other[field.side], field.column)) for field in self.fields]
+        lone = [
+            [
+                index
+                for index, f in enumerate(self.fields)
+                if f.side == side and partners[index] is None
+            ]
+            for side in SIDES
+        ]
+
+        def likeness(both: tuple[int, ...]) -> float:
+            a, b = (f"{self.fields[at].attribute} {self.fields[at].text[:60]}" for at in both)
+            return SequenceMatcher(None, a.casefold(), b.casefold()).ratio()
+
+        for a, b in sorted(product(*lone), key=likeness, reverse=True):
+            if partners[a] is None and partners[b] is None:
+                partners[a], partners[b] = b, a
+        return partners
 
     def records(self, mask: Masks) -> RecordPair:
         """The two records that a mask leaves, each of the kind that the user gave."""
         keep = mask.tolist()
         copied = keep[len(self) :]
         sides: dict[Side, dict[Any, Any]] = {"left": {}, "right": {}}
-        for field, partner in zip(self.fields, self.counterpart, strict=True):
+        for at, field in enumerate(self.fields):
+            partner = self.counterpart[at] if copied else None
             kept = keep[field.first : field.first + len(field.spans)]
-            source = self.fields[partner] if copied and partner is not None else None
+            source = None if partner is None else self.fields[partner]
             if source and any(taken := copied[source.first : source.indices.stop]):
                 value = self._merged(field, kept, source, taken)
             elif all(kept):

@@ -20,6 +20,7 @@ from crew_widgets.weighters.sampling import even_sizes, random_masks
 MAX_WORDS = 300  # the fit is cubic in the words
 DRAWS = 32
 
+_ADDITIVE_NOISE = 1e-3  # below this share of the scores' spread, a plain linear fit is exact
 _TWINS_PER_WORD = 3
 _LEAST_TWIN_SIMILARITY = 0.35
 _TWIN_CORRELATION = 0.3
@@ -55,7 +56,8 @@ class Surrogate:
     def fit(self, masks: Masks, scores: Floats) -> Fitted:
         rows = np.column_stack([masks, np.ones(len(masks))])
         slopes = np.linalg.solve(rows.T @ rows + 1e-10 * np.eye(rows.shape[1]), rows.T @ scores)
-        if np.std(scores - rows @ slopes) < 1e-5 * np.std(scores):  # the matcher is additive
+        noise = np.linalg.norm(scores - rows @ slopes) / np.sqrt(len(rows) - len(slopes))
+        if noise < _ADDITIVE_NOISE * np.std(scores):
             return Fitted(lambda new: new @ slopes[:-1] + slopes[-1], slopes[None, :-1], True)
 
         is_probability = scores.min() >= 0 and scores.max() <= 1  # Captum may give logits

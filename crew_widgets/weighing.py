@@ -17,7 +17,8 @@ WORD_STREAM, CLUSTER_STREAM, SURROGATE_STREAM = range(3)
 
 _PUBLISHED_WORD_SAMPLES, _PUBLISHED_CLUSTER_SAMPLES = 1000, 200
 _WORD_ROUNDS, _CLUSTER_ROUNDS = (1, 1.35, 1.8, 2.45), (1, 1.6)
-_SPARE_WORD_SAMPLES = 15
+_SPARE_WORD_SAMPLES, _SPARE_CLUSTER_SAMPLES = 15, 16
+_CLUSTER_OVERSAMPLING = 2.4  # times the fewest samples that can fit
 _WORD_SHARE = 0.6  # of max_calls
 _SETTLED_MARGIN = 0.2  # a typical interval's half-width, as a share of the strongest weight
 
@@ -63,7 +64,9 @@ def weigh_groups(
     subject.ends()
     # The exact score without each group is for the views, and is the first thing to go.
     allowed = max(least, subject.scorer.calls_left - k)
-    growing = [(2.4 * least + 16) * step for step in _CLUSTER_ROUNDS]
+    growing = [
+        (_CLUSTER_OVERSAMPLING * least + _SPARE_CLUSTER_SAMPLES) * step for step in _CLUSTER_ROUNDS
+    ]
     wanted = _wanted(settings, settings.cluster_samples, _PUBLISHED_CLUSTER_SAMPLES, growing)
     with subject.scorer.showing_progress("Cluster weights", settings.progress):
         for count in _rounds(subject, k, wanted, least, allowed):
@@ -99,11 +102,9 @@ def run(
 def _wanted(
     settings: Settings, chosen: int | None, fixed: int, growing: list[float]
 ) -> list[float]:
-    return (
-        [chosen]
-        if chosen
-        else [settings.effort * n for n in (growing if settings.settles else [fixed])]
-    )
+    if chosen:
+        return [chosen]
+    return [settings.effort * count for count in (growing if settings.settles else [fixed])]
 
 
 def _rounds(

@@ -84,6 +84,13 @@ def test_a_foreign_file_is_left_alone(path, content):
     assert path.read_text() == content
 
 
+def test_a_run_with_objects_as_values_resumes(path):
+    crew = cw.Crew(lambda pairs: [0.9 if isinstance(a["tags"], list) else 0.1 for a, _ in pairs])
+    pairs = [({"tags": ["a", "b"]}, {"tags": "a"})] * 2
+    crew.explain_many(pairs[:1], path=path)
+    assert [e.score for e in crew.explain_many(pairs, path=path)] == [0.9, 0.9]
+
+
 def test_corrected_labels_reach_the_file(path):
     cw.Crew(jaccard).explain_many(PAIRS, path=path)
     cw.Crew(jaccard).explain_many(PAIRS.assign(label=1), path=path)

@@ -37,6 +37,15 @@ def test_a_missing_word_is_copied_into_an_empty_value_of_another_name():
     assert (c.right, c.edits[0].kind) == ({"born": "1990", "x": "y"}, "copy")
 
 
+def test_different_schemas_flip_without_a_mapping():
+    def same_day(pairs):
+        return [bool(left["dob"]) and left["dob"] == right["birth_date"] for left, right in pairs]
+
+    left = {"dob": "1990-01-02", "phone": "555", "cell": "777"}
+    c = flip(same_day, left, {"birth_date": "1990-02-01", "phone": "555"})
+    assert (c.n_words, c.left["dob"]) == (1, c.right["birth_date"])
+
+
 def test_numbers_keep_their_type_and_strings_stay_strings():
     c = flip(same_time, {"t": "a", "time": 349}, {"t": "a", "time": 248})
     assert repr((c.left["time"], c.right["time"])) in ("(248, 248)", "(349, 349)")

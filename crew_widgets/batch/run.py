@@ -17,7 +17,8 @@ from crew_widgets.batch.results import Explanations
 from crew_widgets.batch.run_file import Entry, RunFile, fingerprint
 from crew_widgets.batch.workers import Explain, runner
 from crew_widgets.data.frames import PairList
-from crew_widgets.explanation import Explanation, LiveModel
+from crew_widgets.explanation import Explanation, LiveModel, values_of
+from crew_widgets.pair import Pair
 
 _RESCORED_PAIRS = 24
 _PROBES = 4
@@ -117,9 +118,12 @@ def _resume(
         if row >= len(pairs) or entry.pair != fingerprint(pairs[row]):
             raise ValueError(f"{file.path} holds other pairs: row {row} differs. {advice}")
     by_score = sorted(done.values(), key=lambda entry: entry.score or 0)
-    for e in file.explanations(_spread(by_score, _RESCORED_PAIRS)):
+    sample = _spread(by_score, _RESCORED_PAIRS)
+    for entry, e in zip(sample, file.explanations(sample), strict=True):
+        # The file keeps a list or another object only as text, so the values come from the input.
+        given = values_of(Pair(*pairs[entry.row], attribute_map=settings["attribute_map"]))
         try:
-            check_model(e)
+            check_model(replace(e, values=given))
         except ValueError as error:
             raise ValueError(f"Cannot resume {file.path}. {error} {advice}") from error
     return done

@@ -14,7 +14,8 @@ from crew_widgets.pair import Floats, Ints
 
 TOLERANCE = 1e-6
 _ROWS_PER_EDGE = 2
-_INTEGER_ROW_LIMIT = 3000  # the node limit does not bound the work at the root; the size does
+_INTEGER_WORK = 10  # with its cuts and bookkeeping, an iteration costs this many of the LP's
+_INTEGER_ROW_LIMIT = 1200  # the node limit does not bound the work at the root; the size does
 _INTEGER_NODE_LIMIT = 200
 _INTEGER_ROUNDS = 12
 
@@ -77,6 +78,10 @@ class Program:
         self.highs.changeColsIntegrality(n_edges, columns, np.ones(n_edges, dtype=np.uint8))
         self._set(presolve="on", mip_rel_gap=0.0, mip_abs_gap=TOLERANCE / 10)
         self._set(mip_max_nodes=_INTEGER_NODE_LIMIT, simplex_iteration_limit=2**31 - 1)
+        # Local search has found a good partition. HiGHS's own searches would run outside our count.
+        self._set(mip_heuristic_effort=0.0, mip_pscost_minreliable=0, mip_allow_restart=False)
+        for search in ("rins", "rens", "root_reduced_cost", "feasibility_jump"):
+            self._set(**{f"mip_heuristic_run_{search}": False})
         free = np.abs(reduced) < gap
         for _ in range(_INTEGER_ROUNDS):
             # Presolve drops the rows whose edges are all fixed.
@@ -87,7 +92,9 @@ class Program:
             self.highs.setSolution(n_edges, columns, squareform(apart.astype(float)))
             self.highs.run()
             info = self.highs.getInfo()
-            self.work_left -= info.simplex_iteration_count * (self.highs.getNumRow() + n_edges)
+            self.work_left -= (
+                _INTEGER_WORK * info.simplex_iteration_count * (self.highs.getNumRow() + n_edges)
+            )
             if info.primal_solution_status != highspy.kSolutionStatusFeasible:
                 return
             self.bound = max(self.bound, min(info.mip_dual_bound, self.cost))

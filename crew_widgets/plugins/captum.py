@@ -23,7 +23,14 @@ from crew_widgets.explanation import Explanation
 from crew_widgets.matchers.scorer import MaskScorer
 from crew_widgets.pair import Ints, check_word_count
 from crew_widgets.plugins import tensors
-from crew_widgets.plugins.tensors import Row, Tensors
+from crew_widgets.plugins.arguments import (
+    as_tuple,
+    broadcast,
+    flat_features,
+    row_attributes,
+    shaped_like,
+)
+from crew_widgets.plugins.tensors import Row
 from crew_widgets.plugins.tokens import WordReader
 from crew_widgets.settings import Settings, spending
 from crew_widgets.subject import Subject
@@ -122,7 +129,7 @@ class CrewAttribution(PerturbationAttribution):
                 weights[:-1] /= np.bincount(clusters[clusters >= 0], minlength=len(weights) - 1)
             rows.append(weights[clusters])
         flat = torch.tensor(np.stack(rows), dtype=torch.float32)
-        return _shaped_like(inputs, flat) if return_input_shape else flat
+        return shaped_like(inputs, flat) if return_input_shape else flat
 
     def explain(self, *args: Any, **kwargs: Any) -> Explanation | list[Explanation]:
         """The full explanation for the arguments of `attribute`; for a batch, a list of them."""
@@ -138,7 +145,7 @@ class CrewAttribution(PerturbationAttribution):
         inputs, results = self._explain_call(args, kwargs)
         rest = max(len(result.explanation.clusters) for result in results)
         flat = np.stack([np.where(found.clusters < 0, rest, found.clusters) for found in results])
-        return _shaped_like(inputs, torch.from_numpy(flat))
+        return shaped_like(inputs, torch.from_numpy(flat))
 
     def baselines(self, inputs: Any, *, attributes: Sequence[Any] | None = None) -> Any:
         """The inputs with every word padded out: CREW's baseline, for other Captum methods."""
@@ -151,8 +158,8 @@ class CrewAttribution(PerturbationAttribution):
             )
             flat = torch.cat([x.cpu().flatten().double() for x in row.inputs])
             rows.append(flat.masked_fill(torch.as_tensor(is_word), self._default_baseline()))
-        shaped = _as_tuple(_shaped_like(inputs, torch.stack(rows)))
-        typed = tuple(b.to(x.dtype) for b, x in zip(shaped, _as_tuple(inputs), strict=True))
+        shaped = as_tuple(shaped_like(inputs, torch.stack(rows)))
+        typed = tuple(b.to(x.dtype) for b, x in zip(shaped, as_tuple(inputs), strict=True))
         return typed if isinstance(inputs, tuple) else typed[0]
 
     @staticmethod
@@ -190,7 +197,7 @@ class CrewAttribution(PerturbationAttribution):
         if (
             not self._reader
             and feature_mask is None
-            and not _as_tuple(inputs)[0].is_floating_point()
+            and not as_tuple(inputs)[0].is_floating_point()
         ):
             raise ValueError(
                 "The inputs are whole numbers, so they look like token ids. Pass "
@@ -199,7 +206,7 @@ class CrewAttribution(PerturbationAttribution):
         settings = replace(self.settings, batch_size=perturbations_per_eval, progress=show_progress)
         if not self._reader and not self.feature_names:
             settings = replace(settings, semantic=0.0)  # numbered features mean nothing
-        all_features = _flat_features(_as_tuple(inputs), feature_mask)
+        all_features = flat_features(as_tuple(inputs), feature_mask)
         results = []
         for (row, ids, names), features in zip(rows, all_features, strict=True):
             if not self._reader:
@@ -228,7 +235,7 @@ class CrewAttribution(PerturbationAttribution):
         self, inputs: Any, baselines: Any, target: Any, extra: Any, attributes: Any
     ) -> list[tuple[Row, list[int], Any]]:
         """Each row of the batch, with the inputs that hold ids, and its tokens' attributes."""
-        inputs = _as_tuple(inputs)
+        inputs = as_tuple(inputs)
         if not all(isinstance(x, torch.Tensor) and x.ndim and len(x) for x in inputs):
             raise TypeError(
                 "inputs must be a tensor or a tuple of tensors, with a batch of at least one. "
@@ -239,7 +246,7 @@ class CrewAttribution(PerturbationAttribution):
             inputs = tuple(x.round().long() if tensors.is_whole(x) else x for x in inputs)
         given = self._default_baseline() if baselines is None else baselines
         given = given if isinstance(given, tuple) else (given,) * len(inputs)
-        bases = _broadcast("baselines", given, inputs)
+        bases = broadcast("baselines", given, inputs)
         bases = tuple(base.to(x.device, x.dtype) for base, x in zip(bases, inputs, strict=True))
         count = len(inputs[0])
         if isinstance(target, list) and len(target) != count:
@@ -257,9 +264,7 @@ class CrewAttribution(PerturbationAttribution):
                 target[at] if per_row else target,
                 row_extra,
             )
-            rows.append(
-                (row, ids, _row_attributes(attributes, at, inputs[ids[0]] if ids else None))
-            )
+            rows.append((row, ids, row_attributes(attributes, at, inputs[ids[0]] if ids else None)))
         return rows
 
     def _default_baseline(self) -> int:
@@ -285,47 +290,3 @@ def _within(settings: Settings, n_samples: int | None, n_units: int) -> Settings
             stacklevel=6,
         )
     return settings.changed(**spending(max(n_samples, least)))
-
-
-def _as_tuple(value: Any) -> tuple[Any, ...]:
-    return value if isinstance(value, tuple) else (value,)
-
-
-def _broadcast(name: str, given: tuple[Any, ...], inputs: Tensors) -> Tensors:
-    try:
-        return tuple(
-            torch.as_tensor(part, dtype=x.dtype if isinstance(part, float) else None).expand_as(x)
-            for part, x in zip(given, inputs, strict=True)
-        )
-    except (RuntimeError, TypeError, ValueError) as error:
-        shapes = ", ".join(str(tuple(x.shape)) for x in inputs)
-        raise ValueError(
-            f"{name} needs one entry for each input, to fit shapes {shapes}."
-        ) from error
-
-
-def _flat_features(inputs: Tensors, feature_mask: Any) -> Ints:
-    """For each row and position, its feature. By default each position is one, as in Captum."""
-    if feature_mask is None:
-        return np.tile(np.arange(sum(x[0].numel() for x in inputs)), (len(inputs[0]), 1))
-    masks = _broadcast("feature_mask", _as_tuple(feature_mask), inputs)
-    flat = torch.cat([mask.reshape(len(mask), -1).cpu().long() for mask in masks], dim=1).numpy()
-    return flat - flat.min()
-
-
-def _row_attributes(attributes: Any, row: int, ids: torch.Tensor | None) -> Any:
-    if attributes is None:
-        return None
-    table = np.array(
-        attributes.tolist() if torch.is_tensor(attributes) else attributes, dtype=object
-    )
-    if ids is None or table.shape not in (ids.shape, ids.shape[1:]):
-        raise ValueError("attributes= needs a tokenizer, and one name or None for each token.")
-    return table[row] if table.ndim == 2 else table
-
-
-def _shaped_like(inputs: Any, flat: torch.Tensor) -> Any:
-    given = _as_tuple(inputs)
-    parts = flat.split([x[0].numel() for x in given], dim=1)
-    shaped = tuple(part.reshape(x.shape).to(x.device) for part, x in zip(parts, given, strict=True))
-    return shaped if isinstance(inputs, tuple) else shaped[0]

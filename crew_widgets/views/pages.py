@@ -58,7 +58,7 @@ def page(parts: Sequence[str], *, interactive: bool) -> str:
 def html_of(markup: str, path: str | Path | None, *, interactive: bool) -> str:
     """A page, written to `path` if there is one; or script-free markup for a notebook."""
     if path is None and not interactive:
-        return f"<style>{static('crew.css')}</style>{markup}"
+        return f"<meta charset='utf-8'><style>{static('crew.css')}</style>{markup}"
     html = page([markup], interactive=interactive)
     if path is not None:
         write_whole(path, html)
