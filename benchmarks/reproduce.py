@@ -19,34 +19,8 @@ F1_PAIRS = 1000
 GMASK_BUDGET = {"piece_steps": 5, "piece_samples": 8, "steps": 15, "samples": 8}
 # Benassi et al., ICDE 2024: degradation with BERT-base matchers, in the order of common.SETS.
 PUBLISHED = {
-    "Paper LIME": [
-        0.587,
-        0.550,
-        0.495,
-        0.643,
-        0.680,
-        0.607,
-        0.544,
-        0.681,
-        0.656,
-        0.247,
-        0.563,
-        0.624,
-    ],
-    "Paper SHAP": [
-        0.449,
-        0.518,
-        0.418,
-        0.575,
-        0.640,
-        0.620,
-        0.595,
-        0.666,
-        0.615,
-        0.422,
-        0.505,
-        0.623,
-    ],
+    "Paper LIME": "0.587 0.550 0.495 0.643 0.680 0.607 0.544 0.681 0.656 0.247 0.563 0.624",
+    "Paper SHAP": "0.449 0.518 0.418 0.575 0.640 0.620 0.595 0.666 0.615 0.422 0.505 0.623",
 }
 
 
@@ -105,7 +79,7 @@ def report(args: argparse.Namespace, measured: pd.DataFrame) -> None:
         for method in [m for m in ("Paper LIME", "Paper SHAP", "Default") if m in of]:
             row[method] = interval(of[method][of[method]["set"] == name], "degradation")
             if method in PUBLISHED:
-                row[f"published {method[6:]}"] = f"{PUBLISHED[method][common.SETS.index(name)]:.3f}"
+                row[f"published {method[6:]}"] = PUBLISHED[method].split()[common.SETS.index(name)]
         rows.append(row)
     common.show("Degradation by set", rows)
 

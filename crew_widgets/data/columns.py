@@ -30,45 +30,12 @@ _BOOKKEEPING = re.compile(
     r"|(gamma|tf|bf|mw)_.*|true_match.*|match_(key|weight|probability|confidence)"
 )
 _SPELLINGS = {
-    **dict.fromkeys(
-        [
-            "1",
-            "1.0",
-            "1,0",
-            "true",
-            "t",
-            "yes",
-            "y",
-            "match",
-            "matched",
-            "matching",
-            "duplicate",
-            "same",
-            "positive",
-        ],
-        1,
+    1: re.compile(r"1([.,]0+)?|t(rue)?|y(es)?|match(ed|ing)?|duplicate|same|positive"),
+    0: re.compile(
+        r"0([.,]0+)?|f(alse)?|no?|(no|non|not|mis|un)(match(ed|ing)?|duplicate)"
+        r"|distinct|different|negative"
     ),
-    **dict.fromkeys(
-        [
-            "0",
-            "0.0",
-            "0,0",
-            "false",
-            "f",
-            "no",
-            "n",
-            "nonmatch",
-            "nomatch",
-            "notmatch",
-            "mismatch",
-            "unmatched",
-        ],
-        0,
-    ),
-    **dict.fromkeys(
-        ["nonmatching", "nonduplicate", "notduplicate", "distinct", "different", "negative"], 0
-    ),
-    **dict.fromkeys(["", "na", "n/a", "nan", "null", "none"]),
+    None: re.compile(r"|n/?a|nan|null|none"),
 }
 
 
@@ -158,13 +125,13 @@ def labels(column: pd.Series) -> pd.Series:
     meanings = []
     for spelling in spellings:
         bare = re.sub(r"(?<=[a-z])[\s_-]+", "", text_of(spelling).strip().lower())
-        bare = re.sub(r"(?<=[.,]0)0+$", "", bare)
-        if bare not in _SPELLINGS:
+        found = [meaning for meaning, pattern in _SPELLINGS.items() if pattern.fullmatch(bare)]
+        if not found:
             raise ValueError(
                 f"Column {column.name!r} holds {spelling!r}, which is no label. Use 1 and 0, true "
                 "and false, yes and no, or match and non-match; or name another column as label=."
             )
-        meanings.append(_SPELLINGS[bare])
+        meanings.append(found[0])
     values = pd.array(meanings, dtype="Int64" if None in meanings else "int64")
     return pd.Series(values.take(codes), index=column.index, name="label")
 

@@ -60,8 +60,10 @@ def faster_precision(model: torch.nn.Module) -> torch.dtype | None:
 
 
 def _onednn_is_faster() -> bool:
-    # torch's default, MKL, takes its fast kernels on Intel only. SSE4a marks an AMD processor.
-    return torch.backends.mkldnn.is_available() and bool(torch.cpu.get_capabilities().get("sse4a"))
+    # torch's default, MKL, uses AVX-512 on Intel only; with AVX2 alone it beats oneDNN.
+    features = torch.cpu.get_capabilities()
+    is_amd = features.get("sse4a")
+    return bool(is_amd and features.get("avx512_f") and torch.backends.mkldnn.is_available())
 
 
 class OneDnnLinear(TorchFunctionMode):
