@@ -124,6 +124,7 @@ def main() -> None:
             due = [method for method in wanted if method != "GMASK" or row < args.slow_pairs]
             if missing := [method for method in due if (name, row, method) not in done]:
                 jobs.append((args, name, row, missing))
+    jobs.sort(key=lambda job: job[2])  # so that a run cut short covers every set
     results.run(measure, jobs, args.workers)
     measured = results.table(args)
     late = measured["row"] >= args.slow_pairs

@@ -15,6 +15,7 @@ import numpy as np
 from crew_widgets.numerics import log_odds, one_thread
 from crew_widgets.pair import Floats, Masks
 from crew_widgets.subject import Subject
+from crew_widgets.weighters.lime import kernel
 from crew_widgets.weighters.sampling import even_sizes, random_masks
 
 MAX_WORDS = 300  # the fit is cubic in the words
@@ -75,12 +76,14 @@ class Surrogate:
                 np.sqrt((_RESCALING_FLOOR + energy / energy.mean()) / (_RESCALING_FLOOR + 1)), 2
             )
 
-        # A line leads back to the score's units. The sigmoid of a shrunken fit would understate.
-        fitted = (features - centre) @ effects
-        slope = fitted @ (scores - scores.mean()) / (fitted @ fitted + 1e-300)
+        # A line leads back to the score's units, fitted where LIME looks: near the intact pair.
+        fitted, nearness = features @ effects, kernel(masks.mean(axis=1))
+        middle, level = np.average([fitted, scores], axis=1, weights=nearness)
+        weighted = nearness * (fitted - middle)
+        slope = weighted @ (scores - level) / (weighted @ (fitted - middle) + 1e-300)
 
         def predict(new: Masks) -> Floats:
-            return slope * ((self.features(new) - centre) * effects).sum(axis=1) + scores.mean()
+            return slope * ((self.features(new) * effects).sum(axis=1) - middle) + level
 
         return Fitted(predict, (effects + self.normals @ spread.T) @ self.to_impacts.T)
 

@@ -56,9 +56,9 @@ CASES = {
         "feature_mask": torch.arange(s.ids.shape[1])[None] // 2,
     },
     "one bare extra argument": lambda s: {
-        "inputs": s.ids,
+        "inputs": s.one,  # for a batch, Captum's own Lime needs a tuple
         "target": 1,
-        "additional_forward_args": s.mask,
+        "additional_forward_args": s.mask[:1],
     },
     "flat": lambda s: {"inputs": s.one, "target": 1, "return_input_shape": False},
     "flat batch": lambda s: {"inputs": (s.ids, s.mask), "target": 1, "return_input_shape": False},
@@ -79,6 +79,14 @@ def test_same_call_same_form_as_lime(tiny, family, case):
     ours = setup.crew.attribute(**arguments, n_samples=30)
     assert form(ours) == form(Lime(setup.forward).attribute(**arguments, n_samples=10))
     assert (ours[0] if isinstance(ours, tuple) else ours).abs().max() > 0
+
+
+def test_a_bare_extra_argument_is_split_over_a_batch(tiny):
+    setup = Setup(*tiny())
+    bare, in_a_tuple = (
+        setup.crew.attribute(setup.ids, None, 1, extra) for extra in (setup.mask, (setup.mask,))
+    )
+    assert torch.equal(bare, in_a_tuple)
 
 
 def test_it_is_a_captum_method():

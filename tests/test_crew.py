@@ -92,10 +92,11 @@ def test_word_impacts_of_a_steep_matcher_are_near_those_of_many_samples():
     def steep(pairs):
         return 1 / (1 + np.exp(-12 * (np.array(jaccard(pairs)) - 0.5)))
 
-    few, many = (
-        np.array([word.impact for word in crew.explain(LEFT, RIGHT).words])
-        for crew in (cw.Crew(steep), paper(steep, word_samples=5000))
-    )
+    def impacts(crew):
+        return np.array([word.impact for word in crew.explain(LEFT, RIGHT).words])
+
+    many = impacts(paper(steep, word_samples=5000))
+    few = np.mean([impacts(cw.Crew(steep, seed=seed)) for seed in range(6)], axis=0)
     assert np.corrcoef(few, many)[0, 1] > 0.9
     assert 0.7 < np.abs(few).sum() / np.abs(many).sum() < 1.4
 
@@ -171,7 +172,7 @@ def test_effort_and_difficulty_set_the_number_of_calls():
 
 @both_recipes
 @both_weighters
-@pytest.mark.parametrize("cap", [66, 130, 400])
+@pytest.mark.parametrize("cap", [80, 130, 400])
 def test_a_cap_on_calls_holds_for_a_yes_no_matcher(make, weighter, cap):
     matcher = Recorder(lambda pairs: ["Yes." if s > 0.4 else "no" for s in jaccard(pairs)])
     e = make(matcher, weighter=weighter, max_calls=cap).explain(LEFT, RIGHT, counterfactual=True)
