@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ import crew_widgets as cw
 from crew_widgets import pipeline, weighing
 from crew_widgets.clustering import correlation_clustering
 from crew_widgets.graph import signals
+from crew_widgets.matchers.inference import OneDnnLinear, faster_precision
 
 
 def text_pair(data: Path, count: int) -> tuple[dict[str, str], ...]:
@@ -49,8 +50,6 @@ def explain(data: Path) -> None:
     for name, matcher in matchers.items():
         for count in (10, 100, 2000):
             for weighter in ("lime", "shap"):
-                if name == "BERT-base" and count == 2000 and "--all" not in sys.argv:
-                    continue  # minutes each
                 crew = cw.Crew(matcher, weighter=weighter, progress=False)
                 crew.explain("to warm", "up")
                 pair = text_pair(data, count)
@@ -119,34 +118,39 @@ def memory(data: Path) -> None:
     )
 
 
+def multiply_rate(precision: torch.dtype | None) -> float:
+    """Operations a second in a bare matrix multiply, by the faster of torch's two libraries."""
+    x, w = (torch.randn(rows, 768, dtype=precision) for rows in (2048, 3072))
+    seconds = []
+    for library in (nullcontext(), OneDnnLinear()):
+        with library:
+            seconds += [timed(torch.nn.functional.linear, x, w, None)[0] for _ in range(20)]
+    return 2 * 2048 * 768 * 3072 / min(seconds)
+
+
 def rate(data: Path) -> None:
-    """The model's linear layers, on real tokens only, beside a bare matrix multiply."""
-    matcher = common.matcher(data, "S-BR", BERT)
-    x, w = torch.randn(2048, 768), torch.randn(3072, 768)
-    best = min(timed(torch.nn.functional.linear, x, w)[0] for _ in range(20))
-    ceiling = 2 * 2048 * 768 * 3072 / best / 1e9
-    rows = []
-    for name in ("S-BR", "S-IA"):
-        batches: list[Any] = []
-        crew = cw.Crew(
-            lambda pairs, batches=batches: batches.append(pairs) or matcher(pairs), progress=False
+    """The time that the model's multiplications need, on real tokens only, beside the time spent."""
+    tuned, rows = common.matcher(data, "S-BR", BERT), []
+    for precision in dict.fromkeys([None, faster_precision(tuned.model)]):
+        matcher = cw.TransformerMatcher(
+            tuned.model, tuned.tokenizer, reduce_precision=bool(precision)
         )
-        seconds, _ = timed(crew.explain, *cw.records_of(common.balanced(data, name, 1))[0])
-        lengths = np.array([len(matcher.model_input(*pair)) for batch in batches for pair in batch])
-        # In the last layer, three quarters of the work is done for the first token alone.
-        operations = (
-            2 * 12 * 768**2 * (11.25 * lengths + 0.75).sum() + 4 * 12 * 768 * (lengths**2).sum()
-        )
-        achieved = operations / seconds / 1e9
-        rows.append(
-            {
-                "set": name,
-                "GFLOP/s": achieved,
-                "matrix multiply": ceiling,
-                "share": achieved / ceiling,
-            }
-        )
-    show("Useful work in a whole default explanation, BERT-base", rows)
+        ceilings = {kind: multiply_rate(kind) for kind in (None, precision)}
+        cw.Crew(matcher, progress=False).explain("to warm", "up")
+        for name in ("S-BR", "S-IA"):
+            pairs, needed = cw.records_of(common.balanced(data, name, 2)), 0.0
+            with patch.object(matcher, "_score", wraps=matcher._score) as score:
+                crew = cw.Crew(matcher, progress=False)
+                seconds = sum(timed(crew.explain, *pair)[0] for pair in pairs)
+            for (batch,), options in score.call_args_list:
+                tokens = np.array([len(matcher.model_input(*pair)) for pair in batch])
+                # In the last layer, three quarters of the work is done for the first token alone.
+                operations = 24 * 768**2 * (11.25 * tokens + 0.75) + 48 * 768 * tokens**2
+                needed += operations.sum() / ceilings[options.get("precision")]
+            row = {"set": name, "samples in": precision or torch.float32}
+            row["multiply GFLOP/s"] = round(ceilings[precision] / 1e9)
+            rows.append({**row, "seconds": seconds / len(pairs), "share": needed / seconds})
+    show("A whole default explanation beside a bare matrix multiply, BERT-base", rows)
 
 
 def clustering(data: Path) -> None:
@@ -314,7 +318,6 @@ PARTS = {
 if __name__ == "__main__":
     parser = common.parser(__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
-    parser.add_argument("--all", action="store_true", help="also BERT-base on 2,000 words")
     args = parser.parse_args()
     for part in args.parts or PARTS:
         PARTS[part](args.data)
