@@ -29,6 +29,8 @@ class Moves:
         self.intact = np.arange(2 * self.n) < self.n
         # For each side, the one-word steps that make it read like the other.
         self.steps: dict[Side, list[Change]] = {side: [] for side in SIDES}
+        # Words that the other record's matching value holds too, perhaps in another place.
+        self.shared: set[int] = set()
         # Stretches of one value that read as one edit: the value, its words, those facing them.
         self.stretches: list[tuple[Field, list[int], list[int]]] = []
         for field, partner in zip(pair.fields, pair.counterpart, strict=True):
@@ -43,6 +45,8 @@ class Moves:
         fits = not (field.spans and source.spans) or (
             isinstance(field.value, str) == isinstance(source.value, str)
         )
+        both = {*map(self._folded, field.indices)} & {*map(self._folded, source.indices)}
+        self.shared.update(i for i in (*field.indices, *source.indices) if self._folded(i) in both)
         for own, other in align(field, source):
             words = [field.first + at for at in own]
             facing = [source.first + at for at in other]
@@ -145,7 +149,7 @@ class Search:
         for candidates in self._move_sets():
             if not self.best or self._size(self.best) > 1:
                 self._prune(self._grow(candidates, 0 if self.best else reserve))
-        return self._result(self.best) if self.best else None
+        return self._result(self._spare_shared_words(self.best)) if self.best else None
 
     def _move_sets(self) -> Iterator[list[Change]]:
         """Moves to grow from, likeliest first. Each later set is a further try."""
@@ -214,6 +218,14 @@ class Search:
                 queue[:0] = [group[: len(group) // 2], group[len(group) // 2 :]]
         if not self.best or self._size(change) < self._size(self.best):
             self.best = change
+
+    def _spare_shared_words(self, change: Change) -> Change:
+        """Halve a replacement, where the flip allows, if its other word had merely moved."""
+        for at in sorted(union(unit for unit in self.moves.units(change) if len(unit) == 2)):
+            trial = change - {at}
+            if at % self.moves.n in self.moves.shared and self._ask([trial]) and self._flips(trial):
+                change = trial
+        return change
 
     def _ask(self, changes: list[Change]) -> list[Change]:
         """Those of the changes that are allowed and, within the budget, have been scored."""

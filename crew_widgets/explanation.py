@@ -242,10 +242,16 @@ class Explanation(_Records):
     def caveats(self) -> list[str]:
         """What limits trust in this explanation."""
         notes = []
+        strongest = self.clusters[0].weight if self.clusters else 0
         if self.fit is not None and self.fit < POOR_FIT:
             notes.append(
                 f"Poor fit (R² {self.fit:.2f}): the clusters' effects do not simply add up. "
                 "Read the weights as averages, and check them by removing clusters."
+            )
+        if self.is_match and self.base_score > self.score and strongest < 0:
+            notes.append(
+                f"With no words left, the model scores {self.base_score:.2f}. It takes emptiness "
+                "for agreement, so even words that agree can weigh against the match."
             )
         if unseen := sum(not word.seen for word in self.words):
             notes.append(f"The model never saw {unseen} of the words, so they weigh nothing.")

@@ -37,6 +37,14 @@ def test_a_missing_word_is_copied_into_an_empty_value_of_another_name():
     assert (c.right, c.edits[0].kind) == ({"born": "1990", "x": "y"}, "copy")
 
 
+def test_a_word_that_only_moved_is_not_replaced():
+    def needs_colour(pairs):
+        return [0.9 if "white" in words(right) else 0.2 for _, right in pairs]
+
+    c = flip(needs_colour, "wireless over ear white", "over ear wireless")
+    assert (c.right, c.edits[0].kind) == ("over ear wireless white", "copy")
+
+
 def test_different_schemas_flip_without_a_mapping():
     def same_day(pairs):
         return [bool(left["dob"]) and left["dob"] == right["birth_date"] for left, right in pairs]

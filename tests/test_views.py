@@ -143,6 +143,9 @@ def test_limits_to_trust_are_stated():
         return [len(f"{left} {right}".split()) % 2 for left, right in pairs]
 
     assert "Poor fit" in cw.Crew(parity, offset=9).explain("a b c", "d e f").to_html()
+    likes_empty = cw.Crew(additive({"a": -0.3}, 0.9)).explain("a b c", "d e f")
+    assert "With no words left, the model scores 0.90" in likes_empty.to_html()
+    assert not cw.Crew(additive({"a": 0.3}, 0.6)).explain("a b c", "d e f").caveats
     assert "Poor fit" not in cw.Crew(additive({"a": 0.5})).explain("a b c", "d e f").to_html()
 
 
