@@ -30,6 +30,7 @@ SETS = list(ARCHIVES)
 SMALL = "cross-encoder/ms-marco-MiniLM-L2-v2"
 MINILM = "cross-encoder/ms-marco-MiniLM-L6-v2"
 BERT = "google-bert/bert-base-uncased"
+WARM_UP = {"text": "to load"}, {"text": "the models"}
 # The token budgets hold a set's training to about three minutes on two cores.
 _TRAINING: dict[str, dict[str, Any]] = {
     SMALL: {"epochs": 12, "token_budget": 700_000, "learning_rate": 2e-4},

@@ -23,7 +23,7 @@ def main() -> None:
             "default": cw.Crew(matcher, progress=False),
         }
         for recipe in ("paper", "default"):
-            recipes[recipe].explain("to load", "the embedder")
+            recipes[recipe].explain(*common.WARM_UP)
         for pair in cw.records_of(common.balanced(args.data, name, args.pairs)):
             row = {"set": name}
             for recipe, explainer in recipes.items():

@@ -20,7 +20,7 @@ import pandas as pd
 import shap
 import torch
 from captum.attr import Lime
-from common import BERT, MINILM, overlap, peak_memory, show, timed
+from common import BERT, MINILM, WARM_UP, overlap, peak_memory, show, timed
 from stock import full_lp
 
 import crew_widgets as cw
@@ -51,7 +51,7 @@ def explain(data: Path) -> None:
         for count in (10, 100, 2000):
             for weighter in ("lime", "shap"):
                 crew = cw.Crew(matcher, weighter=weighter, progress=False)
-                crew.explain("to warm", "up")
+                crew.explain(*WARM_UP)
                 pair = text_pair(data, count)
                 with peak_memory() as peak, stopwatch() as stages:
                     seconds, e = timed(crew.explain, *pair)
@@ -93,7 +93,7 @@ def stopwatch() -> Iterator[Counter[str]]:
 def stages(data: Path) -> None:
     rows = []
     for name, make in (("Crew.paper", cw.Crew.paper), ("Crew", cw.Crew)):
-        make(overlap).explain("to load", "the embedder")
+        make(overlap).explain(*WARM_UP)
         with stopwatch() as seconds:
             for data_set in common.SETS:
                 crew = make(common.matcher(data, data_set), progress=False)
@@ -108,7 +108,7 @@ def stages(data: Path) -> None:
 
 def memory(data: Path) -> None:
     crew = cw.Crew.paper(common.matcher(data, "S-BR", BERT), progress=False)
-    crew.explain("to load", "the embedder")
+    crew.explain(*WARM_UP)
     pair = text_pair(data, 150)
     with peak_memory() as peak:
         seconds, _ = timed(crew.explain, *pair)
@@ -136,7 +136,7 @@ def rate(data: Path) -> None:
             tuned.model, tuned.tokenizer, reduce_precision=bool(precision)
         )
         ceilings = {kind: multiply_rate(kind) for kind in (None, precision)}
-        cw.Crew(matcher, progress=False).explain("to warm", "up")
+        cw.Crew(matcher, progress=False).explain(*WARM_UP)
         for name in ("S-BR", "S-IA"):
             pairs, needed = cw.records_of(common.balanced(data, name, 2)), 0.0
             with patch.object(matcher, "_score", wraps=matcher._score) as score:
