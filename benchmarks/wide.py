@@ -122,7 +122,7 @@ def multiply_rate(precision: torch.dtype | None) -> float:
     """Operations a second in a bare matrix multiply, by the faster of torch's two libraries."""
     x, w = (torch.randn(rows, 768, dtype=precision) for rows in (2048, 3072))
     seconds = []
-    for library in (nullcontext(), OneDnnLinear()):
+    for library in (nullcontext(), OneDnnLinear(torch.float32)):
         with library:
             seconds += [timed(torch.nn.functional.linear, x, w, None)[0] for _ in range(20)]
     return 2 * 2048 * 768 * 3072 / min(seconds)

@@ -187,7 +187,7 @@ def test_batches_are_bounded_in_tokens(tiny):
 def test_onednn_gives_the_same_scores(tiny, monkeypatch):
     matcher, scores = cw.TransformerMatcher(*tiny()), []
     for use in (False, torch.backends.mkldnn.is_available()):
-        monkeypatch.setattr(inference, "_onednn_is_faster", lambda use=use: use)
+        monkeypatch.setattr(inference, "_mkl_is_slow", lambda use=use: use)
         scores.append(matcher([(LEFT, RIGHT), ("a", "b")]))
     assert scores[0] == pytest.approx(scores[1], abs=1e-5)
 

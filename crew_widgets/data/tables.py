@@ -29,7 +29,7 @@ IsHeader = Callable[[list[str]], bool]
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = ",;\t|"
 _HEADER_SEARCH_ROWS = 30
-_HEAD_CHARACTERS = 1 << 16
+_HEAD_BYTES = 1 << 16
 
 
 def read_table(path: Path, is_header: IsHeader, encoding: str | None = None) -> pd.DataFrame:
@@ -46,12 +46,12 @@ def read_table(path: Path, is_header: IsHeader, encoding: str | None = None) -> 
             return _excel(content, is_header)
         if content.startswith(b"\xd0\xcf\x11\xe0"):
             raise ValueError("it is an old or locked Excel file. Save it as .xlsx or CSV")
-        return _from_text(_decoded(content, encoding), is_header)
+        return _from_text(_as_utf8(content, encoding), is_header)
     except (ValueError, OSError, EOFError, KeyError, zlib.error, zipfile.BadZipFile) as error:
         raise ValueError(f"Cannot read {path}: {str(error).rstrip('.')}.") from error
 
 
-def _decoded(content: bytes, encoding: str | None) -> str:
+def _as_utf8(content: bytes, encoding: str | None) -> bytes:
     readings = charset_normalizer.from_bytes(
         content,
         cp_isolation=[encoding] if encoding else _ENCODINGS,
@@ -63,17 +63,18 @@ def _decoded(content: bytes, encoding: str | None) -> str:
             f"it is not text in {encoding or 'UTF-8, UTF-16 or cp1252'}. Name its encoding="
         )
     # Nearly any bytes are valid cp1252, so it ranks last.
-    return str(min(readings, key=lambda reading: reading.encoding == "cp1252"))
+    best = min(readings, key=lambda reading: reading.encoding == "cp1252")
+    return content if best.encoding == "utf_8" and not best.bom else str(best).encode()
 
 
-def _from_text(text: str, is_header: IsHeader) -> pd.DataFrame:
-    head = text[:_HEAD_CHARACTERS]
+def _from_text(text: bytes, is_header: IsHeader) -> pd.DataFrame:
+    head = text[:_HEAD_BYTES].decode(errors="ignore")  # the cut may fall within a character
     if not head.strip():
         raise ValueError("it is empty")
     if re.match(r'\s*(\{\s*"|\[\s*[\[{"])', head):
-        return _json(text)
+        return _json(text.decode())
     if ditto_text.is_ditto(head):
-        return ditto_text.read(text)
+        return ditto_text.read(text.decode())
     return _delimited(text, head, is_header)
 
 
@@ -85,7 +86,7 @@ def _header_row(rows: list[list[str]], is_header: IsHeader) -> tuple[bool, int, 
     return bool(known), filled[at], at
 
 
-def _delimited(text: str, head: str, is_header: IsHeader) -> pd.DataFrame:
+def _delimited(text: bytes, head: str, is_header: IsHeader) -> pd.DataFrame:
     lines = list(islice(io.StringIO(head, newline=""), _HEADER_SEARCH_ROWS))
     rows = {
         sep: [next(csv.reader([line], delimiter=sep), []) for line in lines] for sep in _SEPARATORS
@@ -94,10 +95,10 @@ def _delimited(text: str, head: str, is_header: IsHeader) -> pd.DataFrame:
     separator = max(headers, key=lambda sep: headers[sep][:2])
     at = headers[separator][2]
     names = rows[separator][at]
-    data = pa.py_buffer(text.encode())[len("".join(lines[: at + 1]).encode()) :]
-    quoted = '"' in text and _is_well_quoted(data, separator)
-    if '"' in text and not quoted and separator != "\t":  # plain TSV has no quoting
-        raise ValueError(_quoting_fault(text, separator))
+    data = pa.py_buffer(text)[len("".join(lines[: at + 1]).encode()) :]
+    quoted = b'"' in text and _is_well_quoted(data, separator)
+    if b'"' in text and not quoted and separator != "\t":  # plain TSV has no quoting
+        raise ValueError(_quoting_fault(text.decode(), separator))
 
     ragged: list[Any] = []
 
@@ -130,7 +131,8 @@ def _is_well_quoted(data: Any, separator: str) -> bool:
     """Left unchecked, one stray quote would silently swallow the rows after it."""
     sep = re.escape(separator)
     cell = rf'(?:"(?:[^"]|"")*"|[^"{sep}\r\n][^{sep}\r\n]*|)'
-    whole = pa.array([data.to_pybytes()], pa.large_binary())
+    offsets = pa.array([0, data.size], pa.int64()).buffers()[1]
+    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, data])  # with no copy
     return bool(pc.match_substring_regex(whole, rf"\A(?:{cell}[{sep}\r\n])*{cell}\z")[0].as_py())
 
 

@@ -12,6 +12,8 @@ from torch.overrides import TorchFunctionMode
 
 # Their classifiers read the first token alone, and their layers are built alike.
 _FIRST_TOKEN_MODELS = {"bert", "roberta", "xlm-roberta", "camembert", "electra"}
+# oneDNN keeps a kernel for every shape that it has met: 500 MB after one long pair, unless rounded.
+_ROW_STEP = 32
 _LOCK = RLock()  # the modes and hooks below are set on a model that threads may share
 
 
@@ -36,8 +38,9 @@ def tuned_inference(model: torch.nn.Module, precision: torch.dtype | None = None
     with evaluating(model), torch.inference_mode(), ExitStack() as stack:
         if precision:
             stack.enter_context(torch.autocast(device, dtype=precision))
-        elif device == "cpu" and _onednn_is_faster():
-            stack.enter_context(OneDnnLinear())
+        gains = _has_bf16() if precision else _mkl_is_slow()
+        if device == "cpu" and gains and torch.backends.mkldnn.is_available():
+            stack.enter_context(OneDnnLinear(precision or torch.float32))
         if (layer := _last_attention_output(model)) is not None:
             stack.enter_context(layer.register_forward_pre_hook(_keep_first_token))
         yield
@@ -54,28 +57,46 @@ def faster_precision(model: torch.nn.Module) -> torch.dtype | None:
     if weight.device.type == "cuda":
         has_tensor_cores = torch.cuda.get_device_capability(weight.device) >= (7, 0)
         return torch.float16 if has_tensor_cores else None
+    return torch.bfloat16 if weight.device.type == "cpu" and _has_bf16() else None
+
+
+def _has_bf16() -> bool:
     features = torch.cpu.get_capabilities()
-    has_bf16 = features.get("avx512_bf16") or features.get("amx_bf16")
-    return torch.bfloat16 if weight.device.type == "cpu" and has_bf16 else None
+    return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
 
 
-def _onednn_is_faster() -> bool:
+def _mkl_is_slow() -> bool:
     # torch's default, MKL, uses AVX-512 on Intel only; with AVX2 alone it beats oneDNN.
     features = torch.cpu.get_capabilities()
     is_amd = features.get("sse4a")
-    return bool(is_amd and features.get("avx512_f") and torch.backends.mkldnn.is_available())
+    return bool(is_amd and features.get("avx512_f"))
 
 
 class OneDnnLinear(TorchFunctionMode):
-    """Sends fp32 linear layers to oneDNN."""
+    """Sends an fp32 model's linear layers to oneDNN, at the given precision and in few shapes."""
+
+    def __init__(self, precision: torch.dtype) -> None:
+        self.precision = precision
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        is_linear = func is torch.nn.functional.linear and len(args) == 3
-        if is_linear and args[0].dtype == args[1].dtype == torch.float32:
-            return torch.ops.mkldnn._linear_pointwise(*args, "none", [], "")
+        if func is torch.nn.functional.linear and len(args) == 3 and args[1].dtype == torch.float32:
+            return self._linear(*args)
         return func(*args, **(kwargs or {}))
+
+    def _linear(
+        self, states: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None
+    ) -> torch.Tensor:
+        rows = states.reshape(-1, states.shape[-1])
+        count = len(rows)
+        padded = rows.new_empty(count + -count % _ROW_STEP, rows.shape[1], dtype=self.precision)
+        padded[:count], padded[count:] = rows, 0
+        bias = None if bias is None else bias.to(self.precision)
+        result = torch.ops.mkldnn._linear_pointwise(
+            padded, weight.to(self.precision), bias, "none", [], ""
+        )
+        return result[:count].view(*states.shape[:-1], len(weight))
 
 
 def _last_attention_output(model: Any) -> torch.nn.Module | None:
