@@ -184,6 +184,14 @@ def test_batches_are_bounded_in_tokens(tiny):
     assert max(rows for rows, _ in sizes) > 2
 
 
+@pytest.mark.parametrize("window", [23, 24])
+@pytest.mark.parametrize("counts", [(40, 60), (60, 40), (50, 50)])
+def test_two_long_records_are_seen_as_far_as_the_window_goes(tiny, window, counts):
+    matcher = cw.TransformerMatcher(*tiny(), max_length=window)
+    seen = cw.Crew(matcher).subject("red " * counts[0], "blue " * counts[1]).scorer.seen
+    assert seen.sum() == window - 3
+
+
 def test_onednn_gives_the_same_scores(tiny, monkeypatch):
     matcher, scores = cw.TransformerMatcher(*tiny()), []
     for use in (False, torch.backends.mkldnn.is_available()):

@@ -124,8 +124,12 @@ def _seen_words(matcher: Matcher, pair: Pair) -> Masks:
         if words and not changes_input(0):
             seen[words[: bisect_left(range(len(words)), True, key=changes_input)]] = False
 
-    for field in reversed(pair.fields):
-        hide_unread(list(reversed(field.indices)))
-    for field in pair.fields:
-        hide_unread([index for index in field.indices if seen[index]])
-    return seen
+    # The longer record gets the odd token of a window, so it can shrink only after the other has.
+    while True:
+        before = seen.sum()
+        for field in reversed(pair.fields):
+            hide_unread([index for index in reversed(field.indices) if seen[index]])
+        for field in pair.fields:
+            hide_unread([index for index in field.indices if seen[index]])
+        if seen.sum() == before:
+            return seen
