@@ -7,6 +7,7 @@ import re
 import sys
 import warnings
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -93,9 +94,12 @@ def _demo(args: argparse.Namespace) -> int:
     right = (crew.score(pairs) >= crew.settings.threshold) == pairs["label"]
     parts = []
     for label in (1, 0):
-        e = crew.explain(
-            *records_of(pairs[right & (pairs["label"] == label)])[0], counterfactual=True
+        candidates = records_of(pairs[right & (pairs["label"] == label)])
+        # A near miss shows more than two unrelated products do.
+        closest = max(
+            candidates, key=lambda pair: SequenceMatcher(a=str(pair[0]), b=str(pair[1])).ratio()
         )
+        e = crew.explain(*closest, counterfactual=True)
         parts.append(explanation_markup(e, interactive=True))
         print(e, end="\n\n")
     write_whole(args.out, page(parts, interactive=True))
