@@ -125,17 +125,17 @@ def peak_memory() -> Iterator[dict[str, float]]:
 def show(title: str, table: pd.DataFrame | list[dict[str, Any]]) -> None:
     """Print a table as Markdown."""
     frame = pd.DataFrame(table)
-    cells = frame.map(
-        lambda x: (
-            ""
-            if pd.isna(x)
-            else f"{x:.3g}"
-            if isinstance(x, float) and x < 999
-            else str(x).removesuffix(".0")
-        )
-    )
+    cells = frame.map(_cell)
     lines = [list(map(str, frame.columns)), ["---"] * frame.shape[1], *cells.to_numpy().tolist()]
     print(f"\n{title}\n", *(f"| {' | '.join(line)} |" for line in lines), sep="\n", flush=True)
+
+
+def _cell(value: Any) -> str:
+    if pd.isna(value):
+        return ""
+    if isinstance(value, float):
+        return f"{value:.3g}" if value < 999 else f"{value:.0f}"
+    return str(value)
 
 
 class Results:
