@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,7 @@ import crew_widgets as cw
 from crew_widgets import pipeline, weighing
 from crew_widgets.clustering import correlation_clustering
 from crew_widgets.graph import signals
-from crew_widgets.matchers.inference import OneDnnLinear, faster_precision
+from crew_widgets.matchers.inference import faster_precision
 
 
 def text_pair(data: Path, count: int) -> tuple[dict[str, str], ...]:
@@ -121,21 +121,22 @@ def memory(data: Path) -> None:
 def multiply_rate(precision: torch.dtype | None) -> float:
     """Operations a second in a bare matrix multiply, by the faster of torch's two libraries."""
     x, w = (torch.randn(rows, 768, dtype=precision) for rows in (2048, 3072))
-    seconds = []
-    for library in (nullcontext(), OneDnnLinear(torch.float32)):
-        with library:
-            seconds += [timed(torch.nn.functional.linear, x, w, None)[0] for _ in range(20)]
-    return 2 * 2048 * 768 * 3072 / min(seconds)
+    multiplies = (
+        partial(torch.nn.functional.linear, x, w),
+        partial(torch.ops.mkldnn._linear_pointwise, x, w, None, "none", [], ""),
+    )
+    seconds = min(timed(multiply)[0] for multiply in multiplies for _ in range(20))
+    return 2 * 2048 * 768 * 3072 / seconds
 
 
 def rate(data: Path) -> None:
     """The time that the model's multiplications need, on real tokens only, beside the time spent."""
     tuned, rows = common.matcher(data, "S-BR", BERT), []
-    for precision in dict.fromkeys([None, faster_precision(tuned.model)]):
+    ceilings = {kind: multiply_rate(kind) for kind in (None, faster_precision(tuned.model))}
+    for precision in ceilings:
         matcher = cw.TransformerMatcher(
             tuned.model, tuned.tokenizer, reduce_precision=bool(precision)
         )
-        ceilings = {kind: multiply_rate(kind) for kind in (None, precision)}
         cw.Crew(matcher, progress=False).explain(*WARM_UP)
         for name in ("S-BR", "S-IA"):
             pairs, needed = cw.records_of(common.balanced(data, name, 2)), 0.0
