@@ -23,8 +23,8 @@ from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
 import crew_widgets as cw
+from crew_widgets._utils.files import cache_folder
 from crew_widgets.data.benchmark import ARCHIVES
-from crew_widgets.files import cache_folder
 
 SETS = list(ARCHIVES)
 SMALL = "cross-encoder/ms-marco-MiniLM-L2-v2"
@@ -55,7 +55,7 @@ def add_run_options(arguments: argparse.ArgumentParser, pairs: int) -> None:
 @cache
 def matcher(data: Path, name: str, base: str = SMALL) -> Any:
     """A matcher for one set, trained at first use and kept in the user's cache."""
-    from crew_widgets.data.training import fine_tune
+    from crew_widgets.demo.training import fine_tune
 
     if base == "forest":
         return _forest(cw.load_benchmark(name, "train", folder=data)[:3000])

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import crew_widgets as cw
-from crew_widgets.counterfactual import Moves
+from crew_widgets.edits.counterfactual import Moves
 
 Found = tuple[int | None, int]  # the words edited, or None for no flip; and the model calls
 

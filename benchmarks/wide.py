@@ -24,10 +24,9 @@ from common import BERT, MINILM, WARM_UP, overlap, peak_memory, show, timed
 from stock import full_lp
 
 import crew_widgets as cw
-from crew_widgets import pipeline, weighing
 from crew_widgets.clustering import correlation_clustering
-from crew_widgets.graph import signals
 from crew_widgets.matchers.inference import faster_precision
+from crew_widgets.method import pipeline, sampled, signals
 
 
 def text_pair(data: Path, count: int) -> tuple[dict[str, str], ...]:
@@ -83,7 +82,7 @@ def stopwatch() -> Iterator[Counter[str]]:
     ]
     places += [(signals, name, "graph") for name in ("semantic", "schema", "importance")]
     with ExitStack() as stack:
-        for module, name, stage in [*places, (weighing, "weigh_groups", "cluster weights")]:
+        for module, name, stage in [*places, (sampled, "weigh_groups", "cluster weights")]:
             stack.enter_context(
                 patch.object(module, name, partial(clocked, stage, getattr(module, name)))
             )

@@ -11,25 +11,25 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from crew_widgets import demo, evaluation
     from crew_widgets.batch.results import Explanations, load
-    from crew_widgets.crew import Crew
+    from crew_widgets.core.explanation import Explanation
     from crew_widgets.data.benchmark import load_benchmark
     from crew_widgets.data.frames import records_of
     from crew_widgets.data.reader import read_pairs
-    from crew_widgets.explanation import Explanation
+    from crew_widgets.explainers.crew import Crew
+    from crew_widgets.integrations.captum import CrewAttribution
+    from crew_widgets.integrations.shap import CrewExplainer
     from crew_widgets.matchers.bi_encoder import BiEncoderMatcher
     from crew_widgets.matchers.ditto import load_ditto
     from crew_widgets.matchers.frame import FrameMatcher
     from crew_widgets.matchers.transformer import TransformerMatcher
-    from crew_widgets.plugins.captum import CrewAttribution
-    from crew_widgets.plugins.shap import CrewExplainer
 
 # Each name loads at first use: torch, transformers, captum and shap take seconds to import.
 _MODULES = {
     "BiEncoderMatcher": "matchers.bi_encoder",
-    "Crew": "crew",
-    "CrewAttribution": "plugins.captum",
-    "CrewExplainer": "plugins.shap",
-    "Explanation": "explanation",
+    "Crew": "explainers.crew",
+    "CrewAttribution": "integrations.captum",
+    "CrewExplainer": "integrations.shap",
+    "Explanation": "core.explanation",
     "Explanations": "batch.results",
     "FrameMatcher": "matchers.frame",
     "TransformerMatcher": "matchers.transformer",

@@ -78,7 +78,7 @@ def _for_shell(message: str) -> str:
 
 def _check_out(args: argparse.Namespace) -> None:
     """Fail before the work, and never write over an input."""
-    from crew_widgets.files import writable
+    from crew_widgets._utils.files import writable
 
     others = [getattr(args, name, None) for name in ("pairs", "left", "right", "save", "model")]
     if writable(args.out) in [Path(other).resolve() for other in others if other]:
@@ -87,7 +87,7 @@ def _check_out(args: argparse.Namespace) -> None:
 
 def _demo(args: argparse.Namespace) -> int:
     from crew_widgets import Crew, demo, records_of
-    from crew_widgets.files import write_whole
+    from crew_widgets._utils.files import write_whole
     from crew_widgets.views.pages import explanation_markup, page
 
     crew, pairs = Crew(demo.matcher()), demo.pairs(40)

@@ -53,3 +53,4 @@ def page(browser):
     page.errors = errors
     yield page
     page.close()
+    assert not errors

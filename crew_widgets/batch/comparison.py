@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from crew_widgets._utils.arrays import Floats
+from crew_widgets.core.explanation import Cluster, Explanation
+from crew_widgets.core.pair import Record
 from crew_widgets.data.frames import PairList
-from crew_widgets.explanation import Cluster, Explanation
-from crew_widgets.pair import Floats, Record
 
 if TYPE_CHECKING:
     from crew_widgets.views.explorer import Explorer

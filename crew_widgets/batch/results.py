@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, overload
 
 import pandas as pd
 
-from crew_widgets import storage
 from crew_widgets.batch import run_file
 from crew_widgets.batch.run_file import Entry, RunFile
-from crew_widgets.batch.summary import Summary, outcome, summarise
-from crew_widgets.explanation import Explanation, LiveModel
+from crew_widgets.batch.summary import Summary, summarise
+from crew_widgets.core import storage
+from crew_widgets.core.explanation import Explanation
+from crew_widgets.core.labels import outcome
+from crew_widgets.core.live import LiveModel
 
 if TYPE_CHECKING:
     from crew_widgets.views.explorer import Explorer

@@ -16,9 +16,11 @@ from tqdm.auto import tqdm
 from crew_widgets.batch.results import Explanations
 from crew_widgets.batch.run_file import Entry, RunFile, fingerprint
 from crew_widgets.batch.workers import Explain, runner
+from crew_widgets.core.explanation import Explanation
+from crew_widgets.core.live import LiveModel
+from crew_widgets.core.pair import Pair
+from crew_widgets.core.values import values_of
 from crew_widgets.data.frames import PairList
-from crew_widgets.explanation import Explanation, LiveModel, values_of
-from crew_widgets.pair import Pair
 
 _RESCORED_PAIRS = 24
 _PROBES = 4

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from crew_widgets import storage
-from crew_widgets.explanation import Explanation
-from crew_widgets.files import writable
-from crew_widgets.pair import RecordPair, is_missing, text_of
+from crew_widgets._utils.files import writable
+from crew_widgets.core import storage
+from crew_widgets.core.explanation import Explanation
+from crew_widgets.core.pair import RecordPair
+from crew_widgets.core.words import is_missing, text_of
 
 FORMAT = "crew_widgets.run"
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from crew_widgets.explanation import Explanation
+from crew_widgets.core.explanation import Explanation
+from crew_widgets.core.labels import groups_of, outcome
 
-ERRORS = {"false positive", "false negative"}
 _EXAMPLES = 20
 
 
@@ -25,18 +25,6 @@ class Summary(NamedTuple):
     attributes: pd.DataFrame
     words: pd.DataFrame
     clusters: pd.DataFrame
-
-
-def outcome(is_match: bool, label: int | None) -> str:
-    if label is None:
-        return "match" if is_match else "non-match"
-    return (
-        f"{'true' if is_match == bool(label) else 'false'} {'positive' if is_match else 'negative'}"
-    )
-
-
-def groups_of(outcome: str) -> list[str]:
-    return ["all", *(["errors"] if outcome in ERRORS else []), outcome]
 
 
 def summarise(explanations: Iterable[Explanation], labels: list[int | None]) -> Summary:

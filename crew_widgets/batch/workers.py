@@ -9,8 +9,8 @@ from itertools import islice
 from typing import Any
 from uuid import uuid4
 
-from crew_widgets.explanation import Explanation
-from crew_widgets.pair import Record, RecordPair
+from crew_widgets.core.explanation import Explanation
+from crew_widgets.core.pair import Record, RecordPair
 
 Explain = Callable[[Record, Record], Explanation]
 Results = Generator[tuple[int, Explanation | str], None, None]

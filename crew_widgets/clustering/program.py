@@ -9,8 +9,8 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import squareform
 
+from crew_widgets._utils.arrays import Floats, Ints
 from crew_widgets.clustering.rounding import disagreement, grow_regions, improve
-from crew_widgets.pair import Floats, Ints
 
 TOLERANCE = 1e-6
 _ROWS_PER_EDGE = 2

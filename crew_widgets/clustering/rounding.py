@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from crew_widgets.pair import Floats, Ints
+from crew_widgets._utils.arrays import Floats, Ints
 
 _GAIN = 1e-10  # a smaller gain is rounding noise, and chasing it could loop
 _GROWTH = 2.01  # region growing needs a constant above 2 to keep every radius under a half

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse.csgraph import connected_components
 
+from crew_widgets._utils.arrays import Floats, Ints
 from crew_widgets.clustering.program import Program
 from crew_widgets.clustering.rounding import attach, disagreement, improve, renumber
-from crew_widgets.pair import Floats, Ints
 
 MAX_LP_NODES = 200
 WORK_LIMIT = 200_000_000

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import http.client
 import io
-import tempfile
 import urllib.request
 import zipfile
 import zlib
@@ -12,9 +11,9 @@ from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
+from crew_widgets._utils.files import cache_folder, new_folder
+from crew_widgets._utils.validation import check_choice
 from crew_widgets.data.reader import read_pairs
-from crew_widgets.files import cache_folder
-from crew_widgets.validation import check_choice
 
 CREDIT = (
     "Magellan / DeepMatcher benchmark: Mudgal et al., Deep Learning for Entity Matching: "
@@ -65,19 +64,15 @@ def load_benchmark(
 
 
 def _download(url: str, home: Path) -> None:
-    home.parent.mkdir(parents=True, exist_ok=True)
     try:
         with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
             archive = zipfile.ZipFile(io.BytesIO(response.read()))
         members = {PurePosixPath(member).name: member for member in archive.namelist()}
         if absent := [name for name in _FILES if name not in members]:
             raise zipfile.BadZipFile(f"the archive lacks {absent[0]}")
-        with tempfile.TemporaryDirectory(dir=home.parent) as scratch:
-            (draft := Path(scratch, "set")).mkdir()
+        with new_folder(home) as draft:
             for name in _FILES:
                 (draft / name).write_bytes(archive.read(members[name]))
-            if not home.exists():  # another process may have finished first
-                draft.rename(home)
     except (OSError, http.client.HTTPException, zipfile.BadZipFile, zlib.error) as error:
         raise ValueError(
             f"Could not download {url} ({error}). Try again, or unpack it yourself into "

@@ -8,7 +8,9 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from crew_widgets.pair import SIDES, Side, text_of
+from crew_widgets.core.labels import meaning
+from crew_widgets.core.pair import SIDES, Side
+from crew_widgets.core.words import text_of
 
 _CONVENTIONS = [
     [re.compile(template.format(mark), re.IGNORECASE | re.DOTALL) for mark in marks]
@@ -29,14 +31,7 @@ _BOOKKEEPING = re.compile(
     r"|unnamed:_\d+|index|label|source_dataset|cluster|(cluster|pair|entity)_?id"
     r"|(gamma|tf|bf|mw)_.*|true_match.*|match_(key|weight|probability|confidence)"
 )
-_SPELLINGS = {
-    1: re.compile(r"1([.,]0+)?|t(rue)?|y(es)?|match(ed|ing)?|duplicate|same|positive"),
-    0: re.compile(
-        r"0([.,]0+)?|f(alse)?|no?|(no|non|not|mis|un)(match(ed|ing)?|duplicate)"
-        r"|distinct|different|negative"
-    ),
-    None: re.compile(r"|n/?a|nan|null|none"),
-}
+_NO_LABEL = re.compile(r"|n/?a|nan|null|none")
 
 
 def plain(name: object) -> str:
@@ -124,14 +119,13 @@ def labels(column: pd.Series) -> pd.Series:
     codes, spellings = pd.factorize(column, use_na_sentinel=False)
     meanings = []
     for spelling in spellings:
-        bare = re.sub(r"(?<=[a-z])[\s_-]+", "", text_of(spelling).strip().lower())
-        found = [meaning for meaning, pattern in _SPELLINGS.items() if pattern.fullmatch(bare)]
-        if not found:
+        text = text_of(spelling).strip().lower()
+        if (found := meaning(text)) is None and not _NO_LABEL.fullmatch(text):
             raise ValueError(
                 f"Column {column.name!r} holds {spelling!r}, which is no label. Use 1 and 0, true "
                 "and false, yes and no, or match and non-match; or name another column as label=."
             )
-        meanings.append(found[0])
+        meanings.append(found)
     values = pd.array(meanings, dtype="Int64" if None in meanings else "int64")
     return pd.Series(values.take(codes), index=column.index, name="label")
 

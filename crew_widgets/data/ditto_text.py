@@ -6,7 +6,7 @@ import re
 
 import pandas as pd
 
-from crew_widgets.pair import SIDES, TEXT_ATTRIBUTE
+from crew_widgets.core.pair import SIDES, TEXT_ATTRIBUTE
 
 # A name cannot hold COL, so a stray COL in a value stays in that value.
 _MARKER = re.compile(r"(?:^ *| )COL ((?:(?!COL |VAL ).)+?) VAL(?: (?!COL \S+ VAL)|(?= )|$)")

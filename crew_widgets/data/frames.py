@@ -8,8 +8,9 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from crew_widgets.core.pair import SIDES, RecordPair, as_record
+from crew_widgets.core.words import is_missing
 from crew_widgets.data.reader import read_pairs
-from crew_widgets.pair import SIDES, RecordPair, as_record, is_missing
 
 Pairs: TypeAlias = pd.DataFrame | str | PathLike[str] | Iterable[Any]
 

@@ -10,10 +10,10 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from crew_widgets._utils.validation import check_choice
+from crew_widgets.core.pair import SIDES, Side
 from crew_widgets.data import columns
 from crew_widgets.data.tables import IsHeader, read_table
-from crew_widgets.pair import SIDES, Side
-from crew_widgets.validation import check_choice
 
 Table: TypeAlias = str | PathLike[str] | pd.DataFrame
 

@@ -20,8 +20,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from crew_widgets.core.pair import SIDES
 from crew_widgets.data import ditto_text
-from crew_widgets.pair import SIDES
 
 IsHeader = Callable[[list[str]], bool]
 

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 from sklearn.cluster import OPTICS
 
-from crew_widgets import weighing
+from crew_widgets._utils.arrays import Floats, Ints, Masks
+from crew_widgets._utils.validation import check_choice
 from crew_widgets.clustering.rounding import renumber
-from crew_widgets.explainer import Explainer
-from crew_widgets.explanation import Explanation
-from crew_widgets.pair import Floats, Ints, Masks
-from crew_widgets.settings import PUBLISHED
-from crew_widgets.subject import Subject
-from crew_widgets.validation import check_choice
+from crew_widgets.core.explanation import Explanation
+from crew_widgets.core.subject import Subject
+from crew_widgets.explainers.explainer import Explainer
+from crew_widgets.method import sampled
+from crew_widgets.method.assembly import explanation_of
+from crew_widgets.method.plan import Plan
+from crew_widgets.method.settings import Settings
 
 
 def optics_groups(values: Floats) -> Ints:
@@ -28,16 +30,22 @@ def optics_groups(values: Floats) -> Ints:
 
 class Baseline(Explainer):
     def __init__(self, matcher: Any, **options: Any) -> None:
-        super().__init__(matcher, PUBLISHED.changed(**options))
+        super().__init__(matcher, Settings.of(**{**options, "recipe": "paper"}))
+
+    @property
+    def plan(self) -> Plan:
+        return Plan(self.settings)
 
 
 class WordLime(Baseline):
     """LIME on single words, with the published 1,000 samples."""
 
     def explain_subject(self, subject: Subject) -> Explanation:
-        impacts = weighing.weigh_words(subject, self.settings)
+        impacts = sampled.weigh_words(subject, self.plan)
         labels = np.arange(len(subject))
-        return subject.explanation(self.settings, "Single words", impacts.values, labels, impacts)
+        return explanation_of(
+            subject, self.settings, "Single words", impacts.values, labels, impacts
+        )
 
 
 class WordShap(WordLime):
@@ -51,13 +59,13 @@ class LimeOptics(Baseline):
     """LIME's word impacts grouped by OPTICS, and the groups weighted by LIME."""
 
     def partition(self, subject: Subject) -> Ints:
-        return optics_groups(weighing.weigh_words(subject, self.settings).values)
+        return optics_groups(sampled.weigh_words(subject, self.plan).values)
 
     def explain_subject(self, subject: Subject) -> Explanation:
-        impacts = weighing.weigh_words(subject, self.settings).values
+        impacts = sampled.weigh_words(subject, self.plan).values
         labels = optics_groups(impacts)
-        weights = weighing.weigh_groups(subject, self.settings, labels, impacts)
-        return subject.explanation(self.settings, "LIME + OPTICS", impacts, labels, weights)
+        weights = sampled.weigh_groups(subject, self.plan, labels, impacts)
+        return explanation_of(subject, self.settings, "LIME + OPTICS", impacts, labels, weights)
 
 
 class Mojito(Baseline):
@@ -83,6 +91,8 @@ class Mojito(Baseline):
             return subject.scorer(np.hstack([~(changed & ~is_left), changed & is_left]))
 
         score = score_with_copies if self.mode == "copy" else None
-        weights = weighing.weigh_groups(subject, self.settings, labels, score=score)
+        weights = sampled.weigh_groups(subject, self.plan, labels, score=score)
         impacts = (weights.values / np.maximum(np.bincount(labels), 1))[labels]
-        return subject.explanation(self.settings, f"Mojito {self.mode}", impacts, labels, weights)
+        return explanation_of(
+            subject, self.settings, f"Mojito {self.mode}", impacts, labels, weights
+        )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,14 +10,16 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 from tqdm.auto import tqdm
 
+from crew_widgets._utils.arrays import Floats
+from crew_widgets._utils.validation import check_choice
+from crew_widgets.core.scorer import Scorer
+from crew_widgets.core.spelling import Embedder
+from crew_widgets.core.subject import Subject
 from crew_widgets.data.frames import PairList, Pairs
 from crew_widgets.evaluation.degradation import Degradation, decisions_kept
 from crew_widgets.evaluation.properties import comprehensibility
-from crew_widgets.explainer import Explainer
-from crew_widgets.graph.embedders import NGRAMS, Embedder
-from crew_widgets.pair import Floats
-from crew_widgets.subject import Subject
-from crew_widgets.validation import check_choice
+from crew_widgets.explainers.explainer import Explainer
+from crew_widgets.method.embedders import NGRAMS
 
 _RESAMPLES = 1000
 
@@ -66,7 +67,7 @@ def measure(
             if key not in shared:
                 shared[key] = explainer.with_options(max_calls=None).subject(*records)
             subject, scorer = shared[key], shared[key].scorer
-            e = explainer.explain_subject(replace(subject, scorer=scorer.fork(settings.max_calls)))
+            e = explainer.explain_subject(_sharing(scorer, explainer.subject(*records)))
             result: dict[str, Any] = {"explainer": name, "row": row, "is_match": e.is_match}
             for by, metric in (("groups", "degradation"), ("words", "degradation_by_words")):
                 kept = decisions_kept(e, scorer, by).astype(float)
@@ -74,10 +75,15 @@ def measure(
             result["stability"] = np.nan
             if name in repeated:
                 reseeded = explainer.with_options(seed=settings.seed + 1)
-                again = reseeded.partition(replace(subject, scorer=scorer.fork(settings.max_calls)))
+                again = reseeded.partition(_sharing(scorer, reseeded.subject(*records)))
                 result["stability"] = adjusted_rand_score(np.array(e.labels)[subject.active], again)
             rows.append({**result, **comprehensibility(e, embedder), "model_calls": e.n_calls})
     return pd.DataFrame(rows)
+
+
+def _sharing(scorer: Scorer, subject: Subject) -> Subject:
+    scorer.share_with(subject.scorer)
+    return subject
 
 
 def resampled_means(values: Floats, rng: np.random.Generator) -> Floats:

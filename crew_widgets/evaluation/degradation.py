@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from crew_widgets.explainer import Explainer
-from crew_widgets.explanation import Explanation
-from crew_widgets.matchers.scorer import MaskScorer
-from crew_widgets.pair import Floats, Masks
-from crew_widgets.settings import Settings
-from crew_widgets.validation import check_choice
+from crew_widgets._utils.arrays import Floats, Masks
+from crew_widgets._utils.validation import check_choice
+from crew_widgets.core.explanation import Explanation
+from crew_widgets.core.scorer import Scorer
+from crew_widgets.explainers.explainer import Explainer
+from crew_widgets.method.settings import Settings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,7 +36,7 @@ class Degradation:
         return plot_curves({"degradation": self})
 
 
-def decisions_kept(e: Explanation, scorer: MaskScorer, by: str) -> Masks:
+def decisions_kept(e: Explanation, scorer: Scorer, by: str) -> Masks:
     """Whether the decision stands at each tenth: one row for MoRF, one for LeRF."""
     assert e.threshold is not None
     support = np.array([c.weight if e.is_match else -c.weight for c in e.clusters])
@@ -50,7 +50,7 @@ def decisions_kept(e: Explanation, scorer: MaskScorer, by: str) -> Masks:
             removed = np.concatenate([[0], np.cumsum(sizes[order])])
             counts = np.abs(10 * removed - TENTHS[:, None] * len(e.words)).argmin(axis=1)
         masks.append(np.argsort(order)[np.array(e.labels, dtype=int)] >= counts[:, None])
-    scores = scorer.exact(np.concatenate(masks))
+    scores = scorer.exact(scorer.hide_unseen(np.concatenate(masks)))
     return ((scores >= e.threshold) == e.is_match).reshape(2, len(TENTHS))
 
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from crew_widgets._utils.validation import check_count
+from crew_widgets.core.explanation import Explanation
+from crew_widgets.core.subject import Subject
 from crew_widgets.evaluation.baselines import Baseline, optics_groups
-from crew_widgets.explanation import Explanation
-from crew_widgets.subject import Subject
-from crew_widgets.validation import check_count
+from crew_widgets.method.assembly import explanation_of
 from crew_widgets.weighters.mean import mean_of_groups
 
 
@@ -31,7 +32,9 @@ class GMask(Baseline):
         **options: Any,
     ) -> None:
         super().__init__(matcher, **options)
-        if not hasattr(self.matcher, "probability"):
+        from crew_widgets.matchers.transformer import TransformerMatcher
+
+        if not isinstance(self.matcher, TransformerMatcher):
             raise TypeError("GMask needs gradients, so it takes a TransformerMatcher only.")
         if self.settings.max_calls is not None:
             raise ValueError("GMask's cost is set by its steps and samples, not by max_calls.")
@@ -51,7 +54,7 @@ class GMask(Baseline):
         importance = importance[subject.active]
         labels = optics_groups(importance)
         impacts = importance if is_match else -importance
-        e = subject.explanation(
-            self.settings, "GMASK", impacts, labels, mean_of_groups(impacts, labels)
+        e = explanation_of(
+            subject, self.settings, "GMASK", impacts, labels, mean_of_groups(impacts, labels)
         )
         return replace(e, weighter="mask", n_calls=e.n_calls + passes)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from crew_widgets.explanation import Explanation
+from crew_widgets.core.explanation import Explanation
 
 _INSTRUCTIONS = """\
 A model decided whether two records describe the same thing. Two explanations of that decision \

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from crew_widgets._utils.arrays import Floats, Ints
+from crew_widgets.core.pair import SIDES, Pair
 from crew_widgets.matchers.inference import evaluating
-from crew_widgets.pair import SIDES, Floats, Ints, Pair
 
 _TOP_PIECES = 10
 _TEMPERATURE = 0.5

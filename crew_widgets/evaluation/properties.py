@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
-from crew_widgets.explanation import Explanation
-from crew_widgets.graph.embedders import NGRAMS, Embedder, cosines
-from crew_widgets.pair import Floats
+from crew_widgets._utils.arrays import Floats
+from crew_widgets.core.explanation import Explanation
+from crew_widgets.core.spelling import Embedder
+from crew_widgets.method.embedders import NGRAMS, cosines
 
 SIMILAR, DISSIMILAR = 0.9, 0.1
 

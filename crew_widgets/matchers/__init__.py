@@ -1,1 +1,1 @@
-"""Everything that asks a model: the mask scorer, and matchers for the usual libraries."""
+"""The matcher protocol, and matchers for the usual libraries."""

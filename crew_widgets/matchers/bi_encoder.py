@@ -7,16 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from crew_widgets._utils.arrays import Floats
+from crew_widgets.core.pair import Record, RecordPair
 from crew_widgets.matchers import serializers
 from crew_widgets.matchers.inference import evaluating
-from crew_widgets.pair import Floats, Record, RecordPair
+from crew_widgets.matchers.protocol import Matcher
 
 
-class BiEncoderMatcher:
+class BiEncoderMatcher(Matcher):
     """Scores a pair by the cosine of its records' embeddings; a negative cosine counts as 0.
 
     >>> crew = Crew(BiEncoderMatcher(SentenceTransformer(name)), threshold=0.8)
     """
+
+    has_window = True
 
     def __init__(self, model: Any, *, serialize: str | serializers.Serializer = "values") -> None:
         if not hasattr(model, "encode") or not hasattr(model, "preprocess"):

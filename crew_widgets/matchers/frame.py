@@ -8,10 +8,12 @@ from typing import Any
 import pandas as pd
 from pandas.api import types
 
-from crew_widgets.pair import TEXT_ATTRIBUTE, RecordPair, is_missing
+from crew_widgets.core.pair import TEXT_ATTRIBUTE, RecordPair
+from crew_widgets.core.words import is_missing
+from crew_widgets.matchers.protocol import Matcher
 
 
-class FrameMatcher:
+class FrameMatcher(Matcher):
     """Hands a model one row per pair, with a column for each attribute of each side.
 
         >>> matcher = FrameMatcher(pipeline, prefixes=("ltable_", "rtable_"), dtypes=train.dtypes)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from crew_widgets.pair import Record, text_of
+from crew_widgets.core.pair import Record
+from crew_widgets.core.words import text_of
 
 Serializer = Callable[[Record], str]
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
 from typing import Any
 
@@ -11,19 +10,22 @@ import numpy as np
 import torch
 import transformers
 
+from crew_widgets._utils.arrays import Floats, Ints
+from crew_widgets._utils.validation import check_count
+from crew_widgets.core.pair import SIDES, Record, RecordPair, as_record
+from crew_widgets.core.scorer import Readings
 from crew_widgets.matchers import hub, serializers
+from crew_widgets.matchers.answers import probabilities
 from crew_widgets.matchers.inference import faster_precision, tuned_inference
-from crew_widgets.matchers.labels import match_index
-from crew_widgets.matchers.records import Matcher
-from crew_widgets.pair import SIDES, Floats, Ints, Record, RecordPair, as_record
-from crew_widgets.validation import check_count
+from crew_widgets.matchers.outputs import match_index
+from crew_widgets.matchers.protocol import Matcher
 
 _CPU_TOKENS, _GPU_TOKENS = 1024, 32_768
 _PADDING_PER_BATCH = 48  # tokens; past this, starting another batch is cheaper on a processor
 _NO_LIMIT = 1_000_000
 
 
-class TransformerMatcher:
+class TransformerMatcher(Matcher):
     """A sequence classifier that reads two records as a text pair.
 
         >>> matcher = TransformerMatcher("path/or/hub-name", serialize="ditto")
@@ -40,6 +42,8 @@ class TransformerMatcher:
         batch_tokens: the most tokens in one forward pass, padding included.
         reduce_precision: False keeps perturbed samples at the model's precision too.
     """
+
+    has_window = True
 
     def __init__(
         self,
@@ -65,10 +69,14 @@ class TransformerMatcher:
         return self._score(pairs)
 
     @property
-    def reduced_precision(self) -> Matcher | None:
+    def reduced_precision(self) -> Callable[[list[RecordPair]], Readings] | None:
         """This matcher at a lower precision, where the hardware gains from that."""
         precision = faster_precision(self.model) if self.reduce_precision else None
-        return partial(self._score, precision=precision) if precision else None
+        return (
+            (lambda pairs: Readings.of(probabilities(self._score(pairs, precision), len(pairs))))
+            if precision
+            else None
+        )
 
     def model_input(self, left: Record, right: Record) -> list[int]:
         """The token ids that the model gets, after truncation."""

@@ -7,7 +7,7 @@ from typing import Any
 import traitlets
 from markupsafe import Markup
 
-from crew_widgets.explanation import Explanation
+from crew_widgets.core.explanation import Explanation
 from crew_widgets.views.listing import Listing
 from crew_widgets.views.widget import ExplanationWidget
 

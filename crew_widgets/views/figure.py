@@ -7,8 +7,8 @@ from io import BytesIO
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from crew_widgets.explanation import Explanation
-from crew_widgets.validation import check_count
+from crew_widgets._utils.validation import check_count
+from crew_widgets.core.explanation import Explanation
 from crew_widgets.views.layout import scale_of, shorten, signed, verdict
 
 BLUE, ORANGE = "#0072B2", "#D55E00"

@@ -9,8 +9,9 @@ from itertools import accumulate, groupby
 
 import regex
 
-from crew_widgets.explanation import Cluster, Explanation, Value
-from crew_widgets.pair import SIDES
+from crew_widgets.core.explanation import Cluster, Explanation
+from crew_widgets.core.pair import SIDES
+from crew_widgets.core.values import Value
 
 SCALE_FLOOR = 0.1  # a full bar is never less than this, so that noise does not look strong
 NEGLIGIBLE = 0.0005  # shows as 0.000

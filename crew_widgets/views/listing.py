@@ -10,10 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from crew_widgets.batch.summary import Summary, groups_of, outcome
-from crew_widgets.explanation import Explanation
+import pandas as pd
+
+from crew_widgets.core.explanation import Explanation
+from crew_widgets.core.labels import groups_of, outcome
+from crew_widgets.core.pair import RecordPair
 from crew_widgets.matchers.serializers import values
-from crew_widgets.pair import RecordPair
 from crew_widgets.views.pages import explanation_markup, html_of, render
 
 PAGE_SIZE = 12
@@ -61,7 +63,7 @@ class Listing:
     title: str
     rows: list[Row]
     open: Callable[[int], Any]
-    summary: Summary | None = None
+    summary: Sequence[pd.DataFrame] | None = None
     notes: Sequence[str] = ()
 
     def page(self, query: Mapping[str, Any]) -> dict[str, Any]:
@@ -101,7 +103,7 @@ class Listing:
                 .to_dict("records")
                 for table in self.summary
             }
-            for group in self.summary.attributes.outcome.unique()
+            for group in self.summary[0].outcome.unique()
         }
 
     def report(self, path: str | Path | None) -> str:

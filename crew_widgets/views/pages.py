@@ -10,8 +10,8 @@ from typing import Any
 
 import jinja2
 
-from crew_widgets.explanation import Explanation
-from crew_widgets.files import write_whole
+from crew_widgets._utils.files import write_whole
+from crew_widgets.core.explanation import Explanation
 from crew_widgets.views import layout
 
 STATIC = Path(__file__).parent / "static"

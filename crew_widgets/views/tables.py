@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from crew_widgets.explanation import Explanation
-from crew_widgets.files import write_whole
-from crew_widgets.validation import check_choice
+from crew_widgets._utils.files import write_whole
+from crew_widgets._utils.validation import check_choice
+from crew_widgets.core.explanation import Explanation
 from crew_widgets.views.layout import shorten, signed, verdict
 
 _TEXT_ROWS = 10

@@ -7,7 +7,7 @@ from typing import Any
 import anywidget
 import traitlets
 
-from crew_widgets.explanation import Explanation
+from crew_widgets.core.explanation import Explanation
 from crew_widgets.views import layout
 from crew_widgets.views.pages import explanation_markup, static
 

@@ -8,8 +8,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crew_widgets.matchers.scorer import Score
-from crew_widgets.pair import Floats, Masks
+from crew_widgets._utils.arrays import Floats, Masks
+from crew_widgets.core.scorer import Score
 
 Z_95 = 1.96
 

@@ -1,19 +1,19 @@
-"""KernelSHAP, solved by the `shap` package."""
+"""KernelSHAP (Lundberg and Lee, 2017). The tests hold it to the `shap` package's own."""
 
 from __future__ import annotations
 
 import numpy as np
 from scipy.special import comb
 
-from crew_widgets.matchers.scorer import Score
-from crew_widgets.numerics import one_thread
-from crew_widgets.pair import Floats, Masks
+from crew_widgets._utils.arrays import Floats, Masks
+from crew_widgets._utils.numerics import one_thread
+from crew_widgets.core.scorer import Score
 from crew_widgets.weighters.base import Weights, all_masks, can_enumerate, r_squared
 from crew_widgets.weighters.sampling import even_sizes, random_masks
 
 
 class KernelShap:
-    """The masks are ours: shap would draw them from NumPy's global generator."""
+    """shap's public class takes no masks, and draws its own from NumPy's global generator."""
 
     @staticmethod
     def least_samples(n_features: int) -> int:
@@ -57,14 +57,14 @@ def _drawn(d: int, n_samples: int, rng: np.random.Generator) -> tuple[Masks, Flo
 
 @one_thread()
 def _solve(masks: Masks, weights: Floats, scores: Floats, whole: float, empty: float) -> Floats:
-    import shap
-
+    """KernelSHAP's regression: least squares, with the weights' sum held to the whole effect."""
     d = masks.shape[1]
-    explainer = shap.KernelExplainer(lambda rows: np.full(len(rows), empty), np.zeros((1, d)))
-    explainer.M, explainer.l1_reg = d, False
-    explainer.maskMatrix, explainer.kernelWeights = masks.astype(float), weights
-    explainer.ey, explainer.fx = scores[:, None], np.array([whole])
-    return explainer.solve(1.0, 0)[0]
+    share = masks.mean(axis=1)
+    root = np.sqrt(weights)
+    rows, targets = masks - share[:, None], scores - empty - share * (whole - empty)
+    # Centred rows cannot see the sum, so the solution of least norm adds up to zero.
+    gaps = np.linalg.lstsq(rows * root[:, None], targets * root, rcond=1e-10)[0]
+    return gaps + (whole - empty) / d
 
 
 @one_thread()

@@ -10,9 +10,9 @@ from scipy.special import comb
 from sklearn import config_context
 from sklearn.linear_model import Ridge
 
-from crew_widgets.matchers.scorer import Score
-from crew_widgets.numerics import one_thread
-from crew_widgets.pair import Floats, Masks
+from crew_widgets._utils.arrays import Floats, Masks
+from crew_widgets._utils.numerics import one_thread
+from crew_widgets.core.scorer import Score
 from crew_widgets.weighters.base import Weights, all_masks, can_enumerate, r_squared
 from crew_widgets.weighters.sampling import designed_masks, random_masks
 

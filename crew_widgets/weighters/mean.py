@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from crew_widgets.pair import Floats, Ints
+from crew_widgets._utils.arrays import Floats, Ints
 from crew_widgets.weighters.base import Weights
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from crew_widgets.numerics import one_thread
-from crew_widgets.pair import Floats, Ints, Masks
+from crew_widgets._utils.arrays import Floats, Ints, Masks
+from crew_widgets._utils.numerics import one_thread
 
 _GOLDEN = (5**0.5 - 1) / 2
 _LARGEST_DESIGN = 300  # features; past this the design would cost more than it saves

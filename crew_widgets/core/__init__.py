@@ -1,0 +1,1 @@
+"""Records as words, the scorer and its budget, and the result with its saved form."""

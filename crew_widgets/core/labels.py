@@ -1,0 +1,34 @@
+"""The one vocabulary of match and non-match, and of a decision's outcomes."""
+
+from __future__ import annotations
+
+import re
+
+ERRORS = {"false positive", "false negative"}
+
+_SAME = r"match(es|ed|ing)?|same|duplicates?|dupe?|equal|equivalent|paraphrase|similar|identical"
+_SPELLINGS = {
+    1: re.compile(rf"1([.,]0+)?|(is|a)?({_SAME})(entity)?|y(es)?|t(rue)?|pos(itive)?"),
+    0: re.compile(
+        rf"0([.,]0+)?|(is)?(no|non|not|nota|un|mis|dis)({_SAME})(entity)?"
+        r"|different|distinct|no?|f(alse)?|neg(ative)?"
+    ),
+}
+
+
+def meaning(label: object) -> int | None:
+    """1 for a label or answer that says match, 0 for non-match, and None if it says neither."""
+    bare = re.sub(r"^label|(?<=[a-z])[\W_]+|[.!]+$", "", str(label).strip().lower())
+    return next((value for value, spelt in _SPELLINGS.items() if spelt.fullmatch(bare)), None)
+
+
+def outcome(is_match: bool, label: int | None) -> str:
+    if label is None:
+        return "match" if is_match else "non-match"
+    return (
+        f"{'true' if is_match == bool(label) else 'false'} {'positive' if is_match else 'negative'}"
+    )
+
+
+def groups_of(outcome: str) -> list[str]:
+    return ["all", *(["errors"] if outcome in ERRORS else []), outcome]

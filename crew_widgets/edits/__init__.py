@@ -1,0 +1,1 @@
+"""Edits to a pair, and the searches over them."""

@@ -1,0 +1,1 @@
+"""What users hold: `Crew`, and what it shares with the baselines."""

@@ -1,0 +1,156 @@
+"""The explainer that users hold."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from crew_widgets._utils.arrays import Ints
+from crew_widgets._utils.validation import check_choice
+from crew_widgets.batch.comparison import Comparison
+from crew_widgets.batch.results import Explanations
+from crew_widgets.batch.run import run
+from crew_widgets.core.explanation import Explanation
+from crew_widgets.core.pair import SIDES, Record, Side
+from crew_widgets.core.subject import Subject
+from crew_widgets.data.frames import PairList, Pairs
+from crew_widgets.explainers.explainer import SEARCH_CALLS, Explainer
+from crew_widgets.method import pipeline
+from crew_widgets.method.recipe import calls_for_search
+from crew_widgets.method.settings import Settings
+from crew_widgets.weighters.base import Weighter
+
+if TYPE_CHECKING:
+    from crew_widgets.views.explorer import Explorer
+
+
+class Crew(Explainer):
+    """Explains a matcher's decisions with weighted clusters of related words.
+
+        >>> crew = Crew(matcher, weighter="lime", threshold=0.5, seed=0)
+        >>> e = crew.explain({"title": "sony tv"}, {"title": "sony bravia"})
+        >>> crew.counterfactual(e)
+
+    Args:
+        matcher: a function from a list of `(left, right)` records to match probabilities; or a
+            Hugging Face name, folder or pipeline; or a sentence-transformers model.
+        weighter: "lime", "shap", "mean", or an object with a `weigh` method.
+        threshold: the least score that is a match.
+        seed: fixes the sampling.
+        effort: trades time for certainty; 2 takes about twice the samples.
+        max_calls: a hard cap on the pairs scored for one explanation.
+        semantic, schema, importance: the weight of each signal; 0 turns it off.
+        offset: taken from every edge; more gives smaller clusters.
+        embedder: "ngrams", a transformer's name or folder, or a function from words to vectors.
+        word_samples, cluster_samples: a fixed number of samples for either stage.
+        batch_size: the most pairs in one call of the matcher.
+        missing: what an emptied value becomes.
+        attribute_map: from left attribute names to the right ones that mean the same.
+        progress: False hides the progress bars.
+        recipe: "paper" is the published method, as `Crew.paper` gives it.
+    """
+
+    def __init__(
+        self,
+        matcher: Any,
+        *,
+        weighter: str | Weighter = Settings.weighter,
+        threshold: float = Settings.threshold,
+        seed: int = Settings.seed,
+        **options: Any,
+    ) -> None:
+        settings = Settings.of(weighter=weighter, threshold=threshold, seed=seed, **options)
+        super().__init__(matcher, settings)
+
+    @classmethod
+    def paper(cls, matcher: Any, **options: Any) -> Crew:
+        """The published method, with its settings."""
+        return cls(matcher, **{"recipe": "paper", **options})
+
+    def explain_subject(self, subject: Subject) -> Explanation:
+        return pipeline.explain(subject, self.settings)
+
+    def partition(self, subject: Subject) -> Ints:
+        return pipeline.partition([subject], self.settings).labels
+
+    def explain(
+        self, left: Any, right: Any, *, perturb: str = "both", counterfactual: bool = False
+    ) -> Explanation:
+        """Explain one pair. Each record is a mapping, a pandas Series or a string.
+
+        With `perturb="left"` or `"right"`, the other record stays whole, as in Landmark. With
+        `counterfactual`, the explanation also holds that, and each cluster's potential.
+        """
+        check_choice("perturb", perturb, ["both", *SIDES])
+        others: dict[str, Side] = {"left": "right", "right": "left"}
+        subject = self.subject(left, right, others.get(perturb))
+        kept = calls_for_search(self.settings, len(subject), SEARCH_CALLS) if counterfactual else 0
+        with subject.scorer.budget.keeping(kept):
+            e = self.explain_subject(subject).connected(self.live)
+        return self.with_counterfactual(e) if counterfactual else e
+
+    def explain_many(
+        self,
+        pairs: Pairs,
+        *,
+        path: str | Path | None = None,
+        client: Any = None,
+        counterfactual: bool = False,
+    ) -> Explanations:
+        """Explain a joined DataFrame, or a list of `(left, right)` records.
+
+        With `path`, each result is appended to that file as it finishes, and the same call
+        resumes from it. With a `dask.distributed` `client`, the pairs go to its workers.
+        """
+        return run(
+            PairList(pairs),
+            partial(self.with_options(progress=False).explain, counterfactual=counterfactual),
+            settings={**self.settings.record(), "counterfactual": counterfactual},
+            check_model=self.connect,
+            live=self.live,
+            path=path,
+            client=client,
+            progress=self.settings.progress,
+        )
+
+    def explore(self, pairs: Pairs) -> Explorer:
+        """The explorer on pairs that are only scored; each is explained when it is clicked."""
+        from crew_widgets.views.explorer import Explorer
+        from crew_widgets.views.listing import Listing, Row
+
+        listed, crew = PairList(pairs), self.with_options(progress=False)
+        rows = [
+            Row.of(
+                at, listed.ids[at], listed.labels[at], listed[at], [score], self.settings.threshold
+            )
+            for at, score in enumerate(self.score(list(listed)))
+        ]
+        explain = lru_cache(maxsize=256)(lambda at: crew.explain(*listed[at]))
+        return Explorer(Listing(f"{len(rows):,} scored pairs", rows, explain))
+
+    def compare(
+        self, other: Any, pairs: Pairs, *, names: tuple[str, str] = ("A", "B")
+    ) -> Comparison:
+        """This matcher beside another: where they disagree, and each one's weights on a pair.
+
+        `other` is a matcher, or a `Crew` if it has a threshold of its own.
+        """
+        if isinstance(names, str) or len(names) != 2 or names[0] == names[1]:
+            raise ValueError("names must be two different names, one for each matcher.")
+        second = Crew(other.matcher if isinstance(other, Crew) else other)
+        threshold = (other if isinstance(other, Crew) else self).settings.threshold
+        second.settings = self.settings.changed(threshold=threshold)
+
+        def explain(left: Record, right: Record) -> list[Explanation]:
+            subjects = [crew.subject(left, right) for crew in (self, second)]
+            found = pipeline.explain_together(subjects, self.settings)
+            return [
+                found[0].connected(self.live),
+                replace(found[1], threshold=threshold).connected(second.live),
+            ]
+
+        listed = PairList(pairs)
+        scores = (self.score(list(listed)), second.score(list(listed)))
+        return Comparison(listed, scores, (self.settings.threshold, threshold), names, explain)

@@ -1,1 +1,0 @@
-"""The signed graph over a pair's words."""

@@ -1,0 +1,1 @@
+"""CREW itself: the settings, the recipes and their stages."""
