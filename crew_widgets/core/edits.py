@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from crew_widgets.core.pair import Side
-from crew_widgets.core.values import Records
+from crew_widgets.core.values import Records, Word
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,3 +54,20 @@ class Counterfactual(Records):
     def __repr__(self) -> str:
         outcome = "match" if self.is_match else "not match"
         return f"Would {outcome} ({self.score:.2f}) if {' and '.join(map(str, self.edits))}"
+
+
+@dataclass(frozen=True, repr=False)
+class Reason(Records):
+    """A cause of the decision. `left`, `right` and `score` are the pair's with it undone."""
+
+    kind: Literal["alike", "unlike", "extra", "blank"]
+    attributes: tuple[str, ...]
+    words: tuple[Word, ...]
+    score: float
+    is_match: bool  # the verdict at `score`
+    statement: str  # as in: The year differs: 2001 / 1987.
+    undoing: str  # as in: If they agreed
+
+    def __repr__(self) -> str:
+        verdict = "a match" if self.is_match else "a non-match"
+        return f"{self.statement} {self.undoing}: {self.score:.2f}, {verdict}."

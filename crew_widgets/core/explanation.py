@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from crew_widgets._utils.arrays import Masks
-from crew_widgets.core.edits import Counterfactual
+from crew_widgets.core.edits import Counterfactual, Reason
 from crew_widgets.core.live import LiveModel
 from crew_widgets.core.pair import SIDES, Side
 from crew_widgets.core.values import Records, Word
@@ -55,6 +55,7 @@ class Cluster:
     score_without: float | None = None  # the model's own score with this cluster removed
     signals: Signals | None = None
     potential: float | None = None  # how far the score moves if the records agree on it
+    bits: float | None = None  # the weight, taken on the log2-odds in place of the score
 
     def text(self, side: Side) -> str:
         """Its words of one record. Neighbours that were written without a space get none."""
@@ -72,6 +73,30 @@ class Cluster:
         return (
             left if left.casefold() == right.casefold() else " / ".join(filter(None, (left, right)))
         )
+
+
+@dataclass(frozen=True, slots=True)
+class Interaction:
+    """Two clusters whose joint effect is not the sum of their own, by `weight`."""
+
+    clusters: tuple[int, int]  # positions in `Explanation.clusters`
+    labels: tuple[str, str]
+    weight: float
+    kind: Literal["together", "either"]  # they need each other, or stand in for each other
+
+    def __str__(self) -> str:
+        verb = "count most together" if self.kind == "together" else "stand in for each other"
+        return f"“{self.labels[0]}” and “{self.labels[1]}” {verb}."
+
+
+@dataclass(frozen=True, slots=True)
+class Attribute:
+    """What blanking one attribute does. The figures are None where `max_calls` left no room."""
+
+    name: str  # a `Value.column`
+    bits: float | None  # the pair's log2-odds, less the log2-odds without the attribute
+    score_without: float | None
+    is_read: bool = True  # False where the matcher proved to ignore it
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +131,10 @@ class Explanation(Records):
     clustering: Optimality | None = None
     held: Side | None = None  # a record that was kept whole
     counterfactual: Counterfactual | None = None
+    reasons: tuple[Reason, ...] = ()  # strongest first
+    attributes: tuple[Attribute, ...] = ()
+    interactions: tuple[Interaction, ...] = ()  # strongest first
+    saturated: bool = False  # the score hardly moves, so clusters are ranked and shown by `bits`
     live: LiveModel | None = field(default=None, compare=False)
 
     def connected(self, live: LiveModel | None) -> Explanation:

@@ -123,8 +123,7 @@ class Scorer:
                 self._bar = None
 
     def _questions(self, masks: Masks) -> list[_Question]:
-        # Without the trailing zeros, a wide mask that copies nothing is its narrow self.
-        keys = [row.tobytes().rstrip(b"\0") for row in np.packbits(masks, axis=1)]
+        keys = [row.tobytes() for row in np.packbits(masks, axis=1)]
         return list(map(_Question, keys, masks, masks.sum(axis=1).tolist()))
 
     def _answer(self, questions: list[_Question]) -> Readings:
@@ -192,7 +191,8 @@ class RecordScorer(Scorer):
         return _readings([found for batch in batches for found in self._ask(batch, self._evaluate)])
 
     def _questions(self, masks: Masks) -> list[_Question]:
-        return [q._replace(input=self.pair.records(q.input)) for q in super()._questions(masks)]
+        pairs = [self.pair.records(mask) for mask in masks]
+        return list(map(_Question, map(_key, pairs), pairs, masks.sum(axis=1).tolist()))
 
 
 def _key(pair: RecordPair) -> Hashable:

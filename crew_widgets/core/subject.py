@@ -79,11 +79,12 @@ class Subject:
         return self.scorer(self.widen(masks))
 
     def exact(self, masks: Masks) -> Floats:
-        return self.scorer.exact(self.scorer.hide_unseen(self.widen(masks)))
+        return self.scorer.exact(self.widen(masks))
 
     def ends(self) -> Floats:
         """The scores with every active word, and with none."""
-        return self.exact(np.repeat([[True], [False]], len(self), axis=1))
+        masks = self.widen(np.repeat([[True], [False]], len(self), axis=1))
+        return self.scorer.exact(self.scorer.hide_unseen(masks))
 
     def single_removals(self, labels: Ints) -> Floats | None:
         """The exact score without each group, if the budget covers that."""

@@ -90,7 +90,7 @@ class Explainer:
         masks = [np.ones(len(e.words), dtype=bool), *(e.mask_without(c.indices) for c in stored)]
         for saved, now in zip(
             [e.score, *(c.score_without for c in stored)],
-            scorer.exact(scorer.hide_unseen(np.array(masks))),
+            scorer.exact(np.array(masks)),
             strict=True,
         ):
             _check_same_model(saved, now)

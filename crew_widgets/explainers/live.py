@@ -32,8 +32,7 @@ class LiveExplainer(LiveModel):
                     if run.agrees:
                         kept[new.first :][run.second] = mask[old.first :][run.first]
             pair, mask = edited, kept
-        scorer = self.explainer.scorer(pair)
-        return float(scorer.exact(scorer.hide_unseen(mask[None]))[0])
+        return float(self.explainer.scorer(pair).exact(mask[None])[0])
 
     def with_counterfactual(self, e: Explanation) -> Explanation:
         return self.explainer.with_counterfactual(e)
