@@ -1,4 +1,5 @@
 import { all, arrowKeys, on, one } from "./dom.js";
+import { follow, sync } from "./model.js";
 
 /**
  * @typedef {{search: string, filter: string, sort: string, examples: number[], page: number}} Query
@@ -87,4 +88,24 @@ export function enhanceExplorer(view, host, query) {
  */
 function differs(query, key, value) {
   return String(query[key]) !== String(value);
+}
+
+/**
+ * @param {import("./model.js").Model} model
+ * @param {HTMLElement} root
+ * @returns {HTMLElement} the pane for the selected pair
+ */
+export function showExplorer(model, root) {
+  root.innerHTML = model.get("_frame");
+  const explorer = enhanceExplorer(
+    one(root, "[data-explorer]"),
+    {
+      onQuery: (query) => sync(model, "_query", query),
+      onSelect: (position) => sync(model, "selected", position),
+    },
+    model.get("_query"),
+  );
+  follow(model, "_listing", explorer.showListing);
+  follow(model, "selected", explorer.markSelected);
+  return one(root, "[data-detail]");
 }

@@ -1,6 +1,7 @@
-import { all, one } from "./dom.js";
+import { all } from "./dom.js";
 import { enhance } from "./explanation.js";
-import { enhanceExplorer } from "./explorer.js";
+import { showExplorer } from "./explorer.js";
+import { follow, sync } from "./model.js";
 import { startPage } from "./page.js";
 import { followTheme } from "./theme.js";
 
@@ -18,27 +19,6 @@ function render({ model, el }) {
   root.className = "crew-root";
   showExplanation(model, model.get("_frame") ? showExplorer(model, root) : root);
   return followTheme(root);
-}
-
-/**
- * @param {Model} model
- * @param {string} name
- * @param {unknown} value
- */
-function sync(model, name, value) {
-  model.set(name, value);
-  model.save_changes();
-}
-
-/**
- * Call `show` with a trait's value, now and at each change.
- * @param {Model} model
- * @param {string} name
- * @param {(value: any) => void} show
- */
-function follow(model, name, show) {
-  model.on(`change:${name}`, () => show(model.get(name)));
-  show(model.get(name));
 }
 
 /**
@@ -70,26 +50,6 @@ function showExplanation(model, container) {
     pin?.(model.get("pinned"));
   });
   model.on("change:pinned", () => pin?.(model.get("pinned")));
-}
-
-/**
- * @param {Model} model
- * @param {HTMLElement} root
- * @returns {HTMLElement} the pane for the selected pair
- */
-function showExplorer(model, root) {
-  root.innerHTML = model.get("_frame");
-  const explorer = enhanceExplorer(
-    one(root, "[data-explorer]"),
-    {
-      onQuery: (query) => sync(model, "_query", query),
-      onSelect: (position) => sync(model, "selected", position),
-    },
-    model.get("_query"),
-  );
-  follow(model, "_listing", explorer.showListing);
-  follow(model, "selected", explorer.markSelected);
-  return one(root, "[data-detail]");
 }
 
 // An exported page inlines this bundle, and a module cannot import itself.

@@ -19,3 +19,11 @@ LOWEST_CONTRAST = """root => {
       return Math.max(back, text) / Math.min(back, text);
     }));
 }"""
+
+
+def show(page, html):
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.set_content(html)
+    assert not page.errors
+    assert not [url for url in requests if not url.startswith(("data:", "blob:"))]

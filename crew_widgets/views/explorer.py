@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from crew_widgets.core.explanation import Explanation
 from crew_widgets.views.listing import Listing
+from crew_widgets.views.pages import static
 from crew_widgets.views.widget import ExplanationWidget
 
 _NOTICE = Markup('<div class="crew"><p class="crew-caveat" role="status">{}</p></div>')
@@ -21,6 +22,7 @@ class Explorer(ExplanationWidget):
     Only the visible page of the list is ever sent to the browser.
     """
 
+    _style = traitlets.Unicode(static("crew.css") + static("explorer.css")).tag(sync=True)
     selected = traitlets.CInt(None, allow_none=True).tag(sync=True)
     _frame = traitlets.Unicode().tag(sync=True)
     _query = traitlets.Dict(_EVERYTHING).tag(sync=True)

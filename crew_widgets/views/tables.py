@@ -21,12 +21,16 @@ _CLUSTER_COLUMNS = [
     "high",
     "score_without",
     "potential",
+    "bits",
 ]
+_ATTRIBUTE_COLUMNS = ["attribute", "weight", "bits", "score_without"]
 _WORD_COLUMNS = ["text", "side", "attribute", "impact", "seen", "cluster", "weight"]
 
 
 def explanation_frame(e: Explanation, level: str) -> pd.DataFrame:
-    check_choice("level", level, ["clusters", "words"])
+    check_choice("level", level, ["clusters", "words", "attributes"])
+    if level == "attributes":
+        return _attribute_frame(e)
     if level == "words":
         words = [
             (w.text, w.side, w.attribute, w.impact, w.seen, rank, e.clusters[rank].weight)
@@ -37,12 +41,22 @@ def explanation_frame(e: Explanation, level: str) -> pd.DataFrame:
         (
             *(c.text("left"), c.text("right"), len(c.words), c.weight),
             *(c.interval or (None, None)),
-            *(c.score_without, c.potential),
+            *(c.score_without, c.potential, c.bits),
         )
         for c in e.clusters
     ]
     frame = pd.DataFrame(rows, columns=_CLUSTER_COLUMNS).rename_axis("cluster")
     return frame.astype(dict.fromkeys(_CLUSTER_COLUMNS[3:], float))
+
+
+def _attribute_frame(e: Explanation) -> pd.DataFrame:
+    probed = {found.name: (found.bits, found.score_without) for found in e.attributes}
+    rows = [
+        (name, weight, *probed.get(name, (None, None)))
+        for name, weight in e.attribute_weights().items()
+    ]
+    frame = pd.DataFrame(rows, columns=_ATTRIBUTE_COLUMNS)
+    return frame.astype(dict.fromkeys(_ATTRIBUTE_COLUMNS[1:], float))
 
 
 def explanation_text(e: Explanation) -> str:

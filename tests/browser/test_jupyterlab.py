@@ -1,14 +1,11 @@
 """The widgets in real JupyterLab, with a live kernel."""
 
-import pytest
-from jupyterlab_driver import command, open_notebook, run_cell, serving, write_notebook
-from page_checks import HOSTILE, LOWEST_CONTRAST
+from jupyterlab_driver import command, run_cell
+from page_checks import LOWEST_CONTRAST
 from playwright.sync_api import expect
 from toys import LEFT, RIGHT, jaccard, without
 
 import crew_widgets as cw
-
-expect.set_options(timeout=30_000)
 
 SETUP = """
 import time, ipywidgets, crew_widgets as cw
@@ -26,28 +23,6 @@ crew = cw.Crew(matcher, progress=False)
 e = crew.explain(LEFT, RIGHT)
 """
 
-# Twenty explanations, repeated: making 10,000 would take minutes, and the browser cannot tell.
-MANY = """
-from dataclasses import replace
-entries = crew.explain_many(cw.demo.pairs(20))._entries * 500
-explorer = cw.Explanations([replace(x, row=row) for row, x in enumerate(entries)], 0.5).widget()
-explorer
-"""
-
-
-@pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("lab")
-    with serving(folder) as address:
-
-        def start(page, name, cells):
-            write_notebook(folder / name, [SETUP, *cells])
-            page.set_viewport_size({"width": 1500, "height": 2600})
-            open_notebook(page, address(name))
-            run_cell(page, 0)
-
-        yield start
-
 
 def test_two_widgets_with_a_live_model(page, lab):
     cells = [
@@ -56,7 +31,7 @@ def test_two_widgets_with_a_live_model(page, lab):
         "print('pins', first.pinned, second.pinned); second.pinned = 0",
         "HTML('<style>td { color: red !important }</style><p class=crew id=outside>x</p>')",
     ]
-    lab(page, "widgets.ipynb", cells)
+    lab(page, "widgets.ipynb", [SETUP, *cells])
     e = cw.Crew(jaccard).explain(LEFT, RIGHT)
     first, second = run_cell(page, 1), run_cell(page, 2)
     status = first.get_by_role("status")
@@ -96,22 +71,3 @@ def test_two_widgets_with_a_live_model(page, lab):
         expect(first.locator(".crew-root")).to_have_attribute("data-crew-theme", theme.lower())
         assert first.locator(".crew").evaluate(LOWEST_CONTRAST) >= 4.5
         expect(page.locator("#jupyterlab-splash")).to_have_count(0)
-
-
-def test_the_static_view_and_the_explorer(page, lab):
-    cells = [
-        f"crew.explain({{'t': {HOSTILE!r}}}, {{'t': 'x'}})",
-        MANY,
-        "print('at', explorer.selected, len(str(explorer.get_state())) < 100_000)",
-    ]
-    lab(page, "explorer.ipynb", cells)
-    static = run_cell(page, 1)
-    expect(static.locator(".crew-records")).to_contain_text("$1_")
-    explorer = run_cell(page, 2)
-    expect(explorer.locator("[data-count]")).to_have_text("1–12 of 10000")
-    explorer.get_by_label("Sort").select_option("highest score")
-    scores = cw.Crew(jaccard).score(cw.demo.pairs(20))
-    explorer.locator(f'[data-row="{scores.argmax()}"]').click()
-    expect(explorer.locator("[data-detail] .crew-head")).to_contain_text(f"{scores.max():.3f}")
-    expect(run_cell(page, 3)).to_contain_text(f"at {scores.argmax()} True")
-    assert static.locator("mjx-container, img").count() == 0

@@ -1,25 +1,15 @@
 """The exported pages and the static view, in a real browser."""
 
-import io
 import re
 
 import pytest
-from page_checks import HOSTILE, LOWEST_CONTRAST
+from page_checks import HOSTILE, LOWEST_CONTRAST, show
 from playwright.sync_api import expect
-from toys import LEFT, RIGHT, additive, jaccard, same_time, without
+from toys import LEFT, RIGHT, additive, jaccard, without
 
 import crew_widgets as cw
-from crew_widgets.views.pages import STATIC
 
 PILLS = '[data-level="clusters"] .crew-pill'
-
-
-def show(page, html):
-    requests = []
-    page.on("request", lambda request: requests.append(request.url))
-    page.set_content(html)
-    assert not page.errors
-    assert not [url for url in requests if not url.startswith(("data:", "blob:"))]
 
 
 def value_texts(page):
@@ -118,73 +108,3 @@ def test_the_static_view_has_no_script_and_reads_without_styles(page, e):
     assert all(
         part in text for part in ("NON-MATCH", "Mason", f"{e.clusters[0].weight:+.3f}"[1:], "█")
     )
-
-
-def test_limits_to_trust_are_stated():
-    def parity(pairs):
-        return [len(f"{left} {right}".split()) % 2 for left, right in pairs]
-
-    assert "Poor fit" in cw.Crew(parity, offset=9).explain("a b c", "d e f").to_html()
-    likes_empty = cw.Crew(additive({"a": -0.3}, 0.9)).explain("a b c", "d e f")
-    assert "With no words left, the model scores 0.90" in likes_empty.to_html()
-    assert not cw.Crew(additive({"a": 0.3}, 0.6)).explain("a b c", "d e f").caveats
-    assert "Poor fit" not in cw.Crew(additive({"a": 0.5})).explain("a b c", "d e f").to_html()
-
-
-def test_the_figure_draws_prices_as_text():
-    e = cw.Crew(jaccard, offset=-5).explain("$5.99_^ {", "$6.49")
-    figure = e.plot()
-    figure.savefig(io.BytesIO())
-    assert figure.axes[0].get_yticklabels()[0].get_text() == "$5.99_^ { / $6.49"
-
-
-def test_script_and_styles_are_small():
-    assert sum(path.stat().st_size for path in STATIC.iterdir()) < 50_000
-
-
-def test_the_report_filters_sorts_searches_and_opens_pairs(page):
-    pairs = cw.demo.pairs(30)
-    es = cw.Crew(jaccard, threshold=0.2).explain_many(pairs)
-    table, rows = es.to_frame(), page.locator("[data-rows] tr")
-    show(page, es.to_html())
-    page.get_by_role("button", name="Next").click()
-    expect(page.locator("[data-count]")).to_have_text("13–24 of 30")
-    page.get_by_label("Filter").select_option("false positive")
-    expect(page.locator("[data-count]")).to_contain_text(
-        f"of {(table.outcome == 'false positive').sum()}"
-    )
-    page.get_by_label("Filter").select_option("all")
-    page.get_by_label("Sort").select_option("highest score")
-    rows.first.click()
-    expect(page.locator("[data-detail] .crew-head")).to_contain_text(f"{table.score.max():.3f}")
-    page.get_by_role("searchbox").fill(pairs.left_model[5].lower())
-    expect(rows).to_have_count(pairs.left_model.tolist().count(pairs.left_model[5]))
-    page.locator(".crew-link:visible").first.click()
-    example = es[es.summary().attributes.examples[0][0]]
-    expect(page.locator("[data-detail] .crew-head")).to_contain_text(f"{example.score:.3f}")
-    assert not page.errors
-
-
-def test_widget_replies_carry_the_models_score_or_its_error():
-    def fussy(pairs):
-        if any(left["time"] == "boom" for left, _ in pairs):
-            raise RuntimeError("no such time")
-        return same_time(pairs)
-
-    widget, replies = cw.Crew(fussy).explain(LEFT, RIGHT).widget(), []
-    widget.send = replies.append
-    for text in ("4:08", "boom"):
-        widget._answer(
-            widget, {"id": 1, "kind": "what-if", "removed": [], "texts": {"2": text}}, []
-        )
-    assert replies == [
-        {"id": 1, "text": "0.900: MATCH"},
-        {"id": 1, "error": "RuntimeError: no such time"},
-    ]
-    with pytest.raises(ValueError, match="pinned"):
-        widget.pinned = 99
-
-
-def test_an_edit_keeps_removed_words_removed():
-    e = cw.Crew(jaccard).explain("a b c", "a b d")
-    assert e.live.what_if(e, [0], {0: "a b d"}) == pytest.approx(2 / 3)
