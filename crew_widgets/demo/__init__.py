@@ -12,7 +12,7 @@ from crew_widgets.demo import catalogue
 if TYPE_CHECKING:
     from crew_widgets.matchers.transformer import TransformerMatcher
 
-_MATCHER_FOLDER = "demo-matcher-1"  # renumber when the catalogue or the training changes
+_MATCHER_FOLDER = "demo-matcher-2"  # renumber when the catalogue or the training changes
 _TRAINING_PAIRS, _TRAINING_SEED = 3000, 10_001
 
 

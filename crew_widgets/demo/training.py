@@ -23,6 +23,7 @@ from crew_widgets.matchers.hub import quiet_loading
 BATCH_SIZE = 16
 MAX_TOKENS = 256
 _BATCHES_SORTED_TOGETHER = 8
+_LABELS = ("non-match", "match")
 
 
 def fine_tune(
@@ -49,7 +50,10 @@ def fine_tune(
         torch.default_generator.manual_seed(seed)
         tokenizer = AutoTokenizer.from_pretrained(base)
         model = AutoModelForSequenceClassification.from_pretrained(
-            base, id2label={0: "non-match", 1: "match"}, ignore_mismatched_sizes=True
+            base,
+            id2label=dict(enumerate(_LABELS)),
+            label2id={name: index for index, name in enumerate(_LABELS)},
+            ignore_mismatched_sizes=True,
         )
         texts = [[serializers.values(record) for record in pair] for pair in records_of(pairs)]
         encoded = tokenizer(*zip(*texts, strict=True), truncation=True, max_length=MAX_TOKENS)
