@@ -96,7 +96,6 @@ class Attribute:
     name: str  # a `Value.column`
     bits: float | None  # the pair's log2-odds, less the log2-odds without the attribute
     score_without: float | None
-    is_read: bool = True  # False where the matcher proved to ignore it
 
 
 @dataclass(frozen=True, slots=True)

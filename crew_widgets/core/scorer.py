@@ -86,8 +86,7 @@ class Scorer:
             unknown = [q for q in questions if q.key not in self._exact]
             if self._quick_is_checked or len(unknown) > _TYPICAL_PROBES + _SENSITIVE_PROBES:
                 self._fill_quickly(unknown)
-        self._fill([q for q in questions if q.key not in self._quick])
-        return _readings([self._exact.get(q.key) or self._quick[q.key] for q in questions])
+        return self._best_known(questions)
 
     def exact(self, masks: Masks) -> Floats:
         """The model's own scores for just what the masks leave, for showing to a user."""
@@ -125,6 +124,10 @@ class Scorer:
     def _questions(self, masks: Masks) -> list[_Question]:
         keys = [row.tobytes() for row in np.packbits(masks, axis=1)]
         return list(map(_Question, keys, masks, masks.sum(axis=1).tolist()))
+
+    def _best_known(self, questions: list[_Question]) -> Readings:
+        self._fill([q for q in questions if q.key not in self._quick])
+        return _readings([self._exact.get(q.key) or self._quick[q.key] for q in questions])
 
     def _answer(self, questions: list[_Question]) -> Readings:
         self._fill(questions)
@@ -178,6 +181,13 @@ class RecordScorer(Scorer):
     def read_records(self, pairs: Sequence[RecordPair]) -> Readings:
         """The model's own readings of edited records."""
         return self._answer([_Question(_key(pair), pair, 0) for pair in pairs])
+
+    def sample_records(self, pairs: Sequence[RecordPair]) -> Readings:
+        """Readings to steer a search by, at the lower precision if that has proved close."""
+        questions = [_Question(_key(pair), pair, 0) for pair in pairs]
+        if self._evaluate_quickly and self._quick_is_checked:
+            self._fill([q for q in questions if q.key not in self._exact], self._evaluate_quickly)
+        return self._best_known(questions)
 
     def new_calls(self, pairs: Sequence[RecordPair]) -> int:
         """What `read_records` would take from the budget."""
