@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-import math
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from functools import cached_property
-from itertools import compress, pairwise, product
+from functools import cached_property, partial
+from itertools import pairwise, product
 from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
-import regex
 
 from crew_widgets._utils.arrays import Masks
-from crew_widgets.core.words import (
-    UNSPACED,
-    aligned,
-    check_word_count,
-    is_missing,
-    text_of,
-    word_spans,
-)
+from crew_widgets.core.containers import private
+from crew_widgets.core.merging import Merge, Runs, runs
+from crew_widgets.core.parsing import converted, parse_like
+from crew_widgets.core.parts import Part, emptied, part_of, shown
+from crew_widgets.core.splitting import Span, Split, spans_of
+from crew_widgets.core.words import check_word_count, text_of
 
 Side = Literal["left", "right"]
 Record = dict[Any, Any] | str
@@ -43,7 +39,16 @@ def as_record(record: object, side: str) -> Record:
         )
     if len({str(key) for key in record.keys()}) < len(record):  # noqa: SIM118 (a Series iterates values)
         raise ValueError(f"The {side} record repeats an attribute name. Make the names distinct.")
-    return dict(record.items())
+    return {key: private(value) for key, value in record.items()}
+
+
+def private_pairs(pairs: Sequence[RecordPair]) -> list[RecordPair]:
+    """Copies for a matcher, which may change what it is given."""
+    return [(_private(left), _private(right)) for left, right in pairs]
+
+
+def _private(record: Record) -> Record:
+    return record if isinstance(record, str) else {k: private(v) for k, v in record.items()}
 
 
 @dataclass(frozen=True)
@@ -52,9 +57,7 @@ class Field:
 
     side: Side
     key: Any
-    value: Any
-    text: str
-    spans: tuple[tuple[int, int], ...]
+    part: Part
     first: int
     column: str  # shared by the two attributes that are compared with each other
 
@@ -63,30 +66,32 @@ class Field:
         return str(self.key)
 
     @property
-    def indices(self) -> range:
-        return range(self.first, self.first + len(self.spans))
+    def value(self) -> Any:
+        return self.part.value
 
-    @cached_property
+    @property
+    def text(self) -> str:
+        return self.part.text
+
+    @property
+    def spans(self) -> tuple[Span, ...]:
+        return self.part.spans
+
+    @property
     def words(self) -> list[str]:
-        return [self.text[start:end] for start, end in self.spans]
+        return self.part.words
 
     @cached_property
     def gaps(self) -> list[str]:
         return [self.text[end:start] for (_, end), (start, _) in pairwise(self.spans)]
 
-    @cached_property
-    def _evenly_spaced(self) -> bool:
-        return all(gap == " " for gap in self.gaps)
+    @property
+    def indices(self) -> range:
+        return range(self.first, self.first + len(self.spans))
 
     def join(self, keep: Sequence[bool]) -> str:
-        """The kept words, with the whitespace that was written between them."""
-        if self._evenly_spaced:
-            return " ".join(compress(self.words, keep))
-        kept = list(compress(range(len(keep)), keep))
-        parts = [self.words[index] for index in kept[:1]]
-        for before, index in pairwise(kept):
-            parts += [next(filter(None, self.gaps[before:index]), ""), self.words[index]]
-        return "".join(parts)
+        """The kept words as text, with what was written between them."""
+        return self.part.join(keep)
 
 
 class Pair:
@@ -94,6 +99,8 @@ class Pair:
 
     A mask has one entry per word: False removes it. A mask of twice that width also says, in its
     second half, which words are copied into the other record's matching attribute.
+
+    `known` has the words' places in texts that were cut before, by a `split` that may be gone.
     """
 
     def __init__(
@@ -103,10 +110,12 @@ class Pair:
         *,
         missing: Any = "",
         attribute_map: Mapping[str, str] | None = None,
+        split: Split = None,
+        known: Mapping[str, Sequence[Span]] | None = None,
     ) -> None:
         self.left, self.right = as_record(left, "left"), as_record(right, "right")
-        self.missing = missing
-        self.attribute_map = dict(attribute_map or {})
+        self.missing, self.split, self.known = missing, split, known or {}
+        self.attribute_map = {str(a): str(b) for a, b in (attribute_map or {}).items()}
         self.fields = list(self._cut())
         self.words = [word for field in self.fields for word in field.words]
         self.field_of = [field for field in self.fields for _ in field.spans]
@@ -115,18 +124,39 @@ class Pair:
         return len(self.words)
 
     def _cut(self) -> Iterator[Field]:
-        left_name = {right: left for left, right in self.attribute_map.items()}
+        # A right attribute whose name is mapped to another one must not share that one's column.
+        column = {left: f"{left} (right)" for left in self.attribute_map}
+        column |= {right: left for left, right in self.attribute_map.items()}
         count = 0
         for side, record in zip(SIDES, (self.left, self.right), strict=True):
             items = [(TEXT_ATTRIBUTE, record)] if isinstance(record, str) else record.items()
             for key, value in items:
-                text = text_of(value)
-                whole = [(0, len(text))] if text else []
-                spans = word_spans(text) if isinstance(value, str) else whole
-                column = left_name.get(str(key), str(key)) if side == "right" else str(key)
-                yield Field(side, key, value, text, tuple(spans), count, column)
-                count += len(spans)
+                known = self.known.get(shown(value)) if self.known else None
+                part = part_of(value, partial(self._spans, known))
+                name = column.get(str(key), str(key)) if side == "right" else str(key)
+                yield Field(side, key, part, count, name)
+                count += len(part.spans)
                 check_word_count(count)
+
+    def _spans(self, known: Sequence[Span] | None, text: str, start: int) -> list[Span]:
+        if known is None:
+            return spans_of(text, self.split)
+        first, stop = (bisect_left(known, (at,)) for at in (start, start + len(text)))
+        return [(a - start, b - start) for a, b in known[first:stop]]
+
+    def check_attribute_map(self) -> None:
+        """Refuse a misspelt name. A record may lack an attribute, if it has none to spare."""
+        columns = {side: {f.column for f in self.fields if f.side == side} for side in SIDES}
+        shared = columns["left"] & columns["right"]
+        for names in self.attribute_map.items():
+            for side, other, name in zip(SIDES, SIDES[::-1], names, strict=True):
+                own = [field.attribute for field in self.fields if field.side == side]
+                if name not in own and (columns[side] - shared or names[0] not in columns[other]):
+                    raise ValueError(
+                        f"attribute_map names {name!r}, and the {side} record has no such "
+                        f"attribute: it has {', '.join(own):.200}. Map left names to right ones, "
+                        "and give None for an attribute that a record lacks."
+                    )
 
     @cached_property
     def counterpart(self) -> list[int | None]:
@@ -156,21 +186,37 @@ class Pair:
                 partners[a], partners[b] = b, a
         return partners
 
+    def partner(self, field: Field) -> Field | None:
+        """The other record's field that this one is compared with."""
+        at = self.counterpart[self.fields.index(field)]
+        return None if at is None else self.fields[at]
+
     def records(self, mask: Masks) -> RecordPair:
         """The two records that a mask leaves, each of the kind that the user gave."""
         keep = mask.tolist()
         copied = keep[len(self) :]
-        sides: dict[Side, dict[Any, Any]] = {"left": {}, "right": {}}
+        values = []
         for at, field in enumerate(self.fields):
             partner = self.counterpart[at] if copied else None
-            kept = keep[field.first : field.first + len(field.spans)]
-            source = None if partner is None else self.fields[partner]
-            if source and any(taken := copied[source.first : source.indices.stop]):
-                value = self._merged(field, kept, source, taken)
-            elif all(kept):
-                value = field.value
-            else:
-                value = field.join(kept) if any(kept) else self._emptied(field)
+            kept = keep[field.first : field.first + len(field.part.spans)]
+            if partner is None:
+                values.append(field.part.without(kept, self.missing))
+                continue
+            source = self.fields[partner]
+            taken = copied[source.first : source.indices.stop]
+            merge = Merge(kept, taken, field.side == "left", self.missing)
+            values.append(merge.value(field.part, source.part))
+        return self._records_of(values)
+
+    def records_with(self, values: Mapping[int, Any]) -> RecordPair:
+        """The two records with new values in the fields at the given positions."""
+        return self._records_of(
+            [private(values.get(at, field.value)) for at, field in enumerate(self.fields)]
+        )
+
+    def _records_of(self, values: list[Any]) -> RecordPair:
+        sides: dict[Side, dict[Any, Any]] = {"left": {}, "right": {}}
+        for field, value in zip(self.fields, values, strict=True):
             sides[field.side][field.key] = value
         return self._like(self.left, sides["left"]), self._like(self.right, sides["right"])
 
@@ -178,72 +224,40 @@ class Pair:
     def _like(original: Record, values: dict[Any, Any]) -> Record:
         return text_of(values[TEXT_ATTRIBUTE]) if isinstance(original, str) else values
 
-    def _emptied(self, field: Field) -> Any:
-        if isinstance(field.value, str) or not isinstance(self.missing, str) or self.missing:
-            return self.missing
-        return math.nan if isinstance(field.value, float | np.floating) else None
-
-    @staticmethod
-    def _merged(field: Field, kept: list[bool], source: Field, taken: list[bool]) -> Any:
-        """A value with words of the other record put in, each where the two values align."""
-        if not any(kept):
-            return source.value if all(taken) else source.join(taken)
-        if field.spans and not isinstance(field.value, str):
-            return field.value  # a number or date holds one word: it must go before another comes
-        pieces = []
-        for own, other in align(field, source):
-            pieces += [(field, index) for index in own if kept[index]]
-            pieces += [(source, index) for index in other if taken[index]]
-        parts = [pieces[0][0].words[pieces[0][1]]]
-        for (before, at), (origin, index) in pairwise(pieces):
-            if before is origin and index == at + 1:
-                gap = origin.gaps[at]
-            else:
-                unspaced = all(regex.match(UNSPACED, w) for w in (parts[-1], origin.words[index]))
-                gap = "" if unspaced else " "
-            parts += [gap, origin.words[index]]
-        return "".join(parts)
+    def with_records(self, left: object, right: object) -> Pair:
+        """Other records, cut and compared as these are."""
+        options = {"missing": self.missing, "split": self.split, "known": self.known}
+        return Pair(left, right, attribute_map=self.attribute_map, **options)
 
     def edited(self, texts: Mapping[int, str]) -> Pair:
         """This pair with new text in the fields at the given positions."""
-        sides: dict[Side, dict[Any, Any]] = {"left": {}, "right": {}}
-        for index, field in enumerate(self.fields):
-            value = self._typed(field, texts[index]) if index in texts else field.value
-            sides[field.side][field.key] = value
-        left, right = self._like(self.left, sides["left"]), self._like(self.right, sides["right"])
-        return Pair(left, right, missing=self.missing, attribute_map=self.attribute_map)
+        values = {at: self.typed(self.fields[at], text) for at, text in texts.items()}
+        return self.with_records(*self.records_with(values))
 
-    def _typed(self, field: Field, text: str) -> Any:
-        """Typed-in text as the kind of value that the field held."""
-        if text == field.text:
-            return field.value
-        if not text.strip():
-            return self._emptied(field)
-        partner = self.counterpart[self.fields.index(field)]
-        like = self.fields[partner].value if not field.text and partner is not None else field.value
-        return parse_like(like, text, f"{field.side}.{field.attribute}")
+    def emptied(self, field: Field) -> Any:
+        """The field's value with no words left."""
+        return emptied(field.value, self.missing)
 
+    def typed(self, field: Field, text: str) -> Any:
+        """Text as the kind of value that the field holds; a ValueError where it cannot be one."""
+        partner, name = self.partner(field), f"{field.side}.{field.attribute}"
+        hint = None if partner is None else partner.value
+        return parse_like(field.value, text, name, hint=hint, missing=self.missing)
 
-def parse_like(example: Any, text: str, name: str) -> Any:
-    """Text as a value of the example's type."""
-    if isinstance(example, str) or is_missing(example):
-        return text
-    try:
-        if isinstance(example, bool | np.bool_):
-            return {"true": True, "false": False}[text.strip().lower()]
-        if hasattr(example, "fromisoformat"):
-            return type(example).fromisoformat(text.strip())
-        if pd.api.types.is_scalar(example):
-            return type(example)(text.strip())
-    except (ArithmeticError, KeyError, TypeError, ValueError):
-        pass
-    raise ValueError(
-        f"{name} holds a {type(example).__name__}, and {text!r} cannot be read as one."
-    )
+    def converted(self, field: Field, value: Any) -> Any:
+        """Any value as the kind that the field holds; a ValueError where it cannot be one."""
+        name = f"{field.side}.{field.attribute}"
+        return converted(value, field.value, name, missing=self.missing)
+
+    def replaced(self, field: Field, words: Mapping[int, str]) -> Any:
+        """The field's value with new text for some words, given by their index in the pair."""
+        text = field.text
+        for index in sorted(words, reverse=True):
+            start, end = field.spans[index - field.first]
+            text = text[:start] + words[index] + text[end:]
+        return self.typed(field, text)
 
 
-def align(field: Field, other: Field) -> list[tuple[range, range]]:
+def align(field: Field, other: Field) -> Runs:
     """Runs of words that stand in the same place in two values, as positions within each."""
-    if field.side == "right":  # one alignment, whichever side asks
-        return [(own, theirs) for theirs, own in align(other, field)]
-    return [(run.first, run.second) for run in aligned(field.words, other.words)]
+    return runs(field.part, other.part, field.side == "left")

@@ -1,77 +1,101 @@
-"""The saved form of an explanation: versioned JSON. docs/format.md describes it."""
+"""The saved form of an explanation: versioned JSON. docs/format.md describes it.
+
+The result classes are the schema. A field that is added to one of them, with a default, is saved
+and loaded with no change here.
+"""
 
 from __future__ import annotations
 
-import datetime as dt
 import json
 import math
-from collections.abc import Callable
-from dataclasses import fields, replace
-from decimal import Decimal
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
-import pandas as pd
 
 from crew_widgets._utils.files import write_whole
-from crew_widgets.core.explanation import Explanation, FrozenDict
+from crew_widgets.core import kinds
+from crew_widgets.core.explanation import Cluster, Explanation, FrozenDict
 from crew_widgets.core.values import Value
 
 FORMAT = "crew_widgets.explanation"
-VERSION = 1
-
-# In order of testing: a bool is an int too, and a datetime is a date.
-_KINDS: dict[str, tuple[Any, Callable[[str], Any]]] = {
-    "text": (str, str),
-    "bool": (bool | np.bool_, lambda text: text == "True"),
-    "int": (Integral, int),
-    "float": (float | np.floating, lambda text: float(text) if text else math.nan),
-    "decimal": (Decimal, lambda text: Decimal(text or "NaN")),
-    "timestamp": (pd.Timestamp | np.datetime64 | type(pd.NaT), pd.Timestamp),
-    "datetime": (dt.datetime, dt.datetime.fromisoformat),
-    "date": (dt.date, dt.date.fromisoformat),
-    "missing": (type(None) | type(pd.NA), lambda text: None),
-    "other": (object, str),
-}
+VERSION = 2
 
 
 def to_data(e: Explanation) -> dict[str, Any]:
-    plain = {field.name: getattr(e, field.name) for field in fields(e) if field.compare}
-    plain["settings"] = json.loads(json.dumps(e.settings))
-    plain["values"] = _saved_values(e.values)
-    plain["clusters"] = [replace(cluster, words=()) for cluster in e.clusters]
-    if e.counterfactual:
-        plain["counterfactual"] = {
-            **vars(e.counterfactual),
-            "values": _saved_values(e.counterfactual.values),
-        }
-    data = msgspec.to_builtins(plain)
-    for cluster in data["clusters"]:
-        del cluster["words"]
-    return {"format": FORMAT, "version": VERSION, **data}
+    """Below the top level, a word or an unchanged value is saved as its position up there."""
+    values = [_saved_value(value) for value in e.values]
+    positions = {word: at for at, word in enumerate(e.words)}
+
+    def saved(item: Any, name: str = "") -> Any:
+        if isinstance(item, tuple | list) and name == "words":
+            return [positions[word] if word in positions else saved(word) for word in item]
+        if isinstance(item, tuple | list) and name == "values":
+            edited = enumerate(map(_saved_value, item))
+            return [at if [value] == values[at : at + 1] else value for at, value in edited]
+        if isinstance(item, tuple | list):
+            return [saved(part) for part in item]
+        if isinstance(item, Mapping):
+            return {key: saved(part) for key, part in item.items()}
+        if is_dataclass(item):
+            return fields_of(item, *(["words"] if isinstance(item, Cluster) else []))
+        item = item.item() if isinstance(item, np.generic) else item
+        return str(item) if isinstance(item, float) and not math.isfinite(item) else item
+
+    def fields_of(item: Any, *left_out: str) -> dict[str, Any]:
+        names = [f.name for f in fields(item) if f.compare and f.name not in left_out]
+        return {name: saved(getattr(item, name), name) for name in names}
+
+    header = {"format": FORMAT, "version": VERSION}
+    return header | {"values": values, "words": saved(e.words)} | fields_of(e, "values", "words")
 
 
 def from_data(data: Any, source: object) -> Explanation:
     check_header(data, FORMAT, source)
     try:
-        plain = {**data, "values": _loaded_values(data["values"])}
-        plain["settings"] = FrozenDict(data["settings"])
-        plain["clusters"] = [{**cluster, "words": ()} for cluster in data["clusters"]]
-        if found := data["counterfactual"]:
-            plain["counterfactual"] = {**found, "values": _loaded_values(found["values"])}
-        e = msgspec.convert(plain, Explanation)
+        e = _explanation(data)
         indices = sorted(index for cluster in e.clusters for index in cluster.indices)
         if indices != list(range(len(e.words))):
             raise ValueError("its clusters do not hold each word once")
         if not all(e.values[w.value].text.startswith(w.text, w.start) for w in e.words):
             raise ValueError("its words are not those of its records")
-    except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+        if not all(0 <= at < len(e.clusters) for both in e.interactions for at in both.clusters):
+            raise ValueError("its interactions are not those of its clusters")
+        edited = [*e.reasons, *filter(None, [e.counterfactual])]
+        if any(len(records.values) != len(e.values) for records in edited):
+            raise ValueError("its edited records have other attributes")
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise ValueError(f"{source} is damaged ({error}). Explain the pair again.") from error
-    clusters = (replace(c, words=tuple(e.words[i] for i in c.indices)) for c in e.clusters)
-    return replace(e, clusters=tuple(clusters))
+    return e
+
+
+def _explanation(data: dict[str, Any]) -> Explanation:
+    def loaded(item: Any, name: str = "") -> Any:
+        if isinstance(item, dict):
+            return {key: loaded(part, key) for key, part in item.items()}
+        if not isinstance(item, list):
+            return item
+        if name not in ("words", "values"):
+            return [loaded(part) for part in item]
+        parts = [data[name][part] if isinstance(part, int) else part for part in item]
+        return parts if name == "words" else [{**v, "raw": kinds.loaded(v)} for v in parts]
+
+    clusters = [{**cluster, "words": cluster["indices"]} for cluster in data["clusters"]]
+    plain = loaded({**data, "clusters": clusters, "settings": None, "live": None})
+    plain["settings"] = FrozenDict(current_settings(data["settings"]))
+    return msgspec.convert(plain, Explanation, strict=False)  # strict would refuse "inf"
+
+
+def current_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings of an explanation or a run of any format version, under today's names."""
+    if "published" not in settings:
+        return settings
+    current = {name: value for name, value in settings.items() if name != "published"}
+    return current | {"recipe": "paper" if settings["published"] else "default", "split": None}
 
 
 def check_header(data: Any, expected: str, source: object) -> None:
@@ -80,7 +104,7 @@ def check_header(data: Any, expected: str, source: object) -> None:
             f"{source} was not written by Explanation.save or explain_many, or is cut short. "
             "For a file of record pairs, use read_pairs."
         )
-    if data.get("version") != VERSION:
+    if data.get("version") not in range(1, VERSION + 1):
         raise ValueError(
             f"{source} has format version {data.get('version')!r}, and this release reads up to "
             f"{VERSION}. Upgrade crew_widgets."
@@ -91,7 +115,7 @@ def parse(content: bytes) -> Any:
     """The JSON in some bytes, or None."""
     try:
         return json.loads(content)
-    except ValueError:
+    except (RecursionError, ValueError):
         return None
 
 
@@ -99,18 +123,7 @@ def save(e: Explanation, path: str | Path) -> None:
     write_whole(path, json.dumps(to_data(e), allow_nan=False) + "\n")
 
 
-def _saved_values(values: tuple[Value, ...]) -> list[dict[str, Any]]:
-    return [
-        {
-            "side": v.side,
-            "key": int(v.key) if isinstance(v.key, Integral) else v.key and str(v.key),
-            "column": v.column,
-            "text": v.text,
-            "kind": next(name for name, (kind, _) in _KINDS.items() if isinstance(v.raw, kind)),
-        }
-        for v in values
-    ]
-
-
-def _loaded_values(saved: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [{**value, "raw": _KINDS[value["kind"]][1](value["text"])} for value in saved]
+def _saved_value(value: Value) -> dict[str, Any]:
+    key = int(value.key) if isinstance(value.key, Integral) else value.key and str(value.key)
+    place = {"side": value.side, "key": key, "column": value.column}
+    return place | kinds.saved(value.raw) | {"text": value.text}

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from crew_widgets.core.containers import is_container, private
 from crew_widgets.core.pair import SIDES, TEXT_ATTRIBUTE, Pair, Record, Side
+from crew_widgets.core.splitting import Span
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +29,7 @@ class Value:
 def values_of(pair: Pair) -> tuple[Value, ...]:
     is_plain = {side: isinstance(getattr(pair, side), str) for side in SIDES}
     return tuple(
-        Value(f.side, None if is_plain[f.side] else f.key, f.column, f.text, f.value)
+        Value(f.side, None if is_plain[f.side] else f.key, f.column, f.text, private(f.value))
         for f in pair.fields
     )
 
@@ -44,7 +47,7 @@ class Records:
         return self._record("right")
 
     def _record(self, side: Side) -> Record:
-        record = {value.key: value.raw for value in self.values if value.side == side}
+        record = {value.key: private(value.raw) for value in self.values if value.side == side}
         return record.get(None, record)
 
 
@@ -62,3 +65,12 @@ class Word:
 
     def __str__(self) -> str:
         return self.text
+
+
+def word_places(values: Sequence[Value], words: Sequence[Word]) -> dict[str, list[Span]]:
+    """Where each text's words stand, as `Pair` takes it to cut them the same way again."""
+    spans: list[list[Span]] = [[] for _ in values]
+    for word in words:
+        spans[word.value].append((word.start, word.start + len(word.text)))
+    texts = zip(values, spans, strict=True)
+    return {v.text: found for v, found in texts if isinstance(v.raw, str) or is_container(v.raw)}

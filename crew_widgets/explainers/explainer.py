@@ -13,9 +13,10 @@ from crew_widgets._utils.arrays import Floats, Ints
 from crew_widgets._utils.validation import check_count
 from crew_widgets.core.edits import Counterfactual
 from crew_widgets.core.explanation import Explanation
-from crew_widgets.core.pair import Pair, Side
+from crew_widgets.core.pair import Pair, Side, private_pairs
 from crew_widgets.core.scorer import RecordScorer, Scorer
 from crew_widgets.core.subject import Subject
+from crew_widgets.core.values import word_places
 from crew_widgets.data.frames import PairList, Pairs
 from crew_widgets.edits.counterfactual import Moves, Search, potentials
 from crew_widgets.explainers.live import LiveExplainer
@@ -57,13 +58,14 @@ class Explainer:
         """The matcher's own score for each pair."""
         remaining, scores = iter(PairList(pairs)), [np.empty(0)]
         while batch := list(islice(remaining, self.settings.batch_size)):
-            scores.append(call(self.matcher, batch))
+            scores.append(call(self.matcher, private_pairs(batch)))
         return np.concatenate(scores)
 
     def pair(self, left: Any, right: Any) -> Pair:
-        return Pair(
-            left, right, missing=self.settings.missing, attribute_map=self.settings.attribute_map
-        )
+        options = {"missing": self.settings.missing, "split": self.settings.split}
+        pair = Pair(left, right, attribute_map=self.settings.attribute_map, **options)
+        pair.check_attribute_map()
+        return pair
 
     def subject(self, left: Any, right: Any, held: Side | None = None) -> Subject:
         pair = self.pair(left, right)
@@ -78,7 +80,12 @@ class Explainer:
         if not isinstance(e, Explanation):
             raise TypeError(f"Pass what explain returned, not a {type(e).__name__}.")
         mapping = {v.column: v.attribute for v in e.values if v.column != v.attribute}
-        pair = Pair(e.left, e.right, missing=self.settings.missing, attribute_map=mapping)
+        options = {"missing": self.settings.missing, "split": self.settings.split}
+        if (
+            e.settings.get("split") or self.settings.split
+        ):  # it keeps the words that it was made with
+            options["known"] = word_places(e.values, e.words)
+        pair = Pair(e.left, e.right, attribute_map=mapping, **options)
         if e.threshold is None or pair.words != [word.text for word in e.words]:
             raise ValueError("This explanation is not of two records. Make it with Crew.explain.")
         return pair

@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from crew_widgets._utils.validation import check_choice, check_count, check_number
+from crew_widgets.core.splitting import Split, checked_split
 from crew_widgets.core.words import is_missing
 from crew_widgets.method.embedders import NGRAMS
 
@@ -47,6 +48,7 @@ class Settings:
     batch_size: int = 128
     missing: Any = ""
     attribute_map: Mapping[str, str] | None = None
+    split: Split = None
     progress: bool = True
     recipe: str = "default"
 
@@ -75,6 +77,7 @@ class Settings:
         mapping = {} if self.attribute_map is None else self.attribute_map
         if not isinstance(mapping, Mapping) or len(set(mapping.values())) < len(mapping):
             raise ValueError("attribute_map must map each left attribute to its own right one.")
+        object.__setattr__(self, "split", checked_split(self.split))
 
     @classmethod
     def of(cls, **options: Any) -> Settings:

@@ -1,13 +1,18 @@
 import datetime as dt
 import json
+import math
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from toys import LEFT, RIGHT, jaccard, same_time
 
 import crew_widgets as cw
+from crew_widgets.core.edits import Reason
+from crew_widgets.core.explanation import Attribute, Interaction
 
 SAVED = Path(__file__).parents[1] / "saved"
 
@@ -24,6 +29,48 @@ def test_an_explanation_comes_back_whole(tmp_path):
     assert loaded.to_html() == e.to_html()
 
 
+def with_every_part(e):
+    """`e` with each optional part filled in, whatever the method found."""
+    values = (*e.values[:-1], replace(e.values[-1], text="5:49", raw="5:49"))
+    reason = Reason(values, "unlike", ("time",), e.words[-1:], 0.9, True, "It differs.", "If not")
+    return replace(
+        e,
+        reasons=(reason,),
+        attributes=(Attribute("time", -math.inf, np.float32(0.5)), Attribute("title", None, None)),
+        interactions=(Interaction((0, 1), ("a", "b"), 0.25, "either"),),
+        clusters=tuple(replace(cluster, bits=1.5) for cluster in e.clusters),
+        saturated=True,
+    )
+
+
+def test_every_part_comes_back_from_strict_json(tmp_path):
+    e = with_every_part(cw.Crew(same_time).explain(LEFT, RIGHT))
+    e.save(path := tmp_path / "e.json")
+    loaded = cw.load(path)
+    assert loaded == e
+    assert (loaded.reasons[0].left, loaded.reasons[0].right) == (LEFT, {**RIGHT, "time": "5:49"})
+    saved = json.loads(path.read_text(), parse_constant=pytest.fail)["reasons"][0]
+    assert (saved["words"], saved["values"][:5]) == ([len(e.words) - 1], [0, 1, 2, 3, 4])
+
+
+@pytest.mark.parametrize("published", [False, True])
+def test_format_1_keeps_every_figure_and_names_its_recipe(tmp_path, published):
+    old = json.loads((SAVED / "explanation-1.json").read_text())
+    old["settings"]["published"] = published
+    (path := tmp_path / "e.json").write_text(json.dumps(old))
+    e = cw.load(path)
+    assert (e.reasons, e.attributes, e.interactions, e.saturated) == ((), (), (), False)
+    assert cw.Crew(same_time, **e.settings).settings.recipe == ("paper" if published else "default")
+    e.save(path)
+    assert cw.load(path) == e
+    new = json.loads(path.read_text())
+    for name in old.keys() - {"version", "settings", "clusters", "counterfactual"}:
+        assert new[name] == old[name]
+    assert new["clusters"] == [
+        {**b, **a} for a, b in zip(old["clusters"], new["clusters"], strict=True)
+    ]
+
+
 def test_files_of_format_1_open():
     e, run = cw.load(SAVED / "explanation-1.json"), cw.load(SAVED / "run-1.jsonl")
     assert (e.left, e.right, e.score) == (LEFT, RIGHT, 0.1)
@@ -38,6 +85,8 @@ def test_files_of_format_1_open():
         (lambda data: {**data, "version": 99}, "Upgrade"),
         (lambda data: {**data, "score": "high"}, "damaged"),
         (lambda data: {**data, "clusters": data["clusters"][1:]}, "damaged"),
+        (lambda data: {**data, "words": [99]}, "damaged"),
+        (lambda data: {**data, "settings": None}, "damaged"),
         (lambda data: [1], "not written by"),
     ],
 )

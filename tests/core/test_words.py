@@ -92,3 +92,21 @@ def test_a_matcher_cannot_change_the_users_records():
 
     left = {"t": "a b"}
     assert cw.Crew(vandal).explain(left, {"t": "a"}).left == left == {"t": "a b"}
+
+
+@pytest.mark.parametrize("mapping", [{"nmae": "title"}, {"name": "nmae"}, {"nmae": "titel"}])
+def test_a_misspelt_attribute_map_is_named(mapping):
+    with pytest.raises(ValueError, match="'nmae'"):
+        cw.Crew(jaccard, attribute_map=mapping).explain({"name": "a"}, {"title": "a"})
+
+
+def test_a_record_may_lack_a_mapped_attribute():
+    crew = cw.Crew(jaccard, attribute_map={"dob": "born"})
+    e = crew.explain({"name": "a"}, {"name": "a", "born": "1990"})
+    assert [value.column for value in e.values] == ["name", "name", "dob"]
+
+
+def test_a_mapping_never_puts_two_attributes_in_one_column():
+    crew = cw.Crew(jaccard, attribute_map={"name": "title"})
+    e = crew.connect(crew.explain({"name": "a"}, {"title": "a", "name": "b"}))
+    assert [value.column for value in e.values] == ["name", "name", "name (right)"]
