@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from crew_widgets.matchers.bi_encoder import BiEncoderMatcher
     from crew_widgets.matchers.ditto import load_ditto
     from crew_widgets.matchers.frame import FrameMatcher
+    from crew_widgets.matchers.splink import SplinkMatcher
     from crew_widgets.matchers.transformer import TransformerMatcher
 
 # Each name loads at first use: torch, transformers, captum and shap take seconds to import.
@@ -32,6 +33,7 @@ _MODULES = {
     "Explanation": "core.explanation",
     "Explanations": "batch.results",
     "FrameMatcher": "matchers.frame",
+    "SplinkMatcher": "matchers.splink",
     "TransformerMatcher": "matchers.transformer",
     "load": "batch.results",
     "load_benchmark": "data.benchmark",
@@ -48,6 +50,7 @@ __all__ = [
     "Explanation",
     "Explanations",
     "FrameMatcher",
+    "SplinkMatcher",
     "TransformerMatcher",
     "demo",
     "evaluation",
