@@ -187,8 +187,10 @@ class Explanation(Records):
                 weights[self.values[word.value].column] += cluster.weight * share
         return weights
 
-    def to_frame(self, level: Literal["words", "clusters"] = "clusters") -> pd.DataFrame:
-        """One row per cluster, strongest first; or one per word, in reading order."""
+    def to_frame(
+        self, level: Literal["words", "clusters", "attributes"] = "clusters"
+    ) -> pd.DataFrame:
+        """One row per cluster, strongest first; or per word or attribute, in reading order."""
         from crew_widgets.views.tables import explanation_frame
 
         return explanation_frame(self, level)

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import logit
-from tqdm.auto import tqdm
 
 from crew_widgets._utils.arrays import Floats, Masks
 from crew_widgets.core.budget import Budget
 from crew_widgets.core.pair import Pair, Record, RecordPair
+from crew_widgets.core.progress import Progress
 
 Score = Callable[[Masks], Floats]
 
@@ -59,18 +58,21 @@ class Scorer:
         evaluate_quickly: Evaluate | None = None,
         batch_size: int = 256,
         max_calls: int | None = None,
+        costly: bool = False,
     ) -> None:
         self.seen = seen
         self.batch_size = batch_size
         self.budget = Budget(max_calls)
+        self.costly = costly
+        self.progress = Progress()
+        self.drift = 0.0  # the typical error of a sample at the lower precision
         self._evaluate = evaluate
         # The check spends calls, and under a cap every call must go to the explanation.
-        self._evaluate_quickly = evaluate_quickly if max_calls is None else None
+        self._evaluate_quickly = evaluate_quickly if max_calls is None and not costly else None
         self._quick_is_checked = False
         self._exact: _Cache = {}
         self._quick: _Cache = {}
         self._shared: dict[bool, _Cache] | None = None  # by whether it is exact
-        self._bar: Any = None
 
     def __call__(self, masks: Masks) -> Floats:
         """Scores for perturbed samples. The intact and the empty pair are always exact."""
@@ -109,17 +111,14 @@ class Scorer:
         """Let another scorer of the same input and model reuse answers, yet count its own calls."""
         self._shared = other._shared = self._shared or {True: {}, False: {}}
 
-    @contextmanager
-    def showing_progress(self, description: str, show: bool = True) -> Iterator[None]:
-        """Count model calls on a progress bar, which appears once the work has taken a second."""
-        if show:
-            self._bar = tqdm(desc=description, unit=" calls", total=0, delay=1, leave=False)
-        try:
-            yield
-        finally:
-            if show:
-                self._bar.close()
-                self._bar = None
+    def known_scores(self) -> Floats:
+        """The exact scores of the distinct inputs so far."""
+        return _readings(list(self._exact.values())).scores
+
+    def cost(self, masks: Masks) -> int:
+        """The most calls that `sample` needs for these masks."""
+        keys = {q.key for q in self._questions(self.hide_unseen(masks))}
+        return len(keys - self._exact.keys() - self._quick.keys())
 
     def _questions(self, masks: Masks) -> list[_Question]:
         keys = [row.tobytes() for row in np.packbits(masks, axis=1)]
@@ -140,19 +139,16 @@ class Scorer:
         shared = self._shared[not quickly] if self._shared else cache
         unknown = [q for q in new if q.key not in shared]
         self.budget.spent += len(new) - len(unknown)
-        if self._bar is not None:
-            self._bar.total += len(unknown)
         for start in range(0, len(unknown), self.batch_size):
             batch = unknown[start : start + self.batch_size]
             answers = self._ask([q.input for q in batch], quickly or self._evaluate)
             shared.update(zip((q.key for q in batch), answers, strict=True))
-            if self._bar is not None:
-                self._bar.update(len(batch))
         cache.update({q.key: shared[q.key] for q in new})
 
     def _ask(self, inputs: list[Any], evaluate: Evaluate) -> Iterator[tuple[float, float]]:
         self.budget.spent += len(inputs)
-        scores, log_odds = evaluate(inputs)
+        with self.progress.calling(len(inputs)):
+            scores, log_odds = evaluate(inputs)
         return zip(scores.tolist(), log_odds.tolist(), strict=True)
 
     def _fill_quickly(self, questions: list[_Question]) -> None:
@@ -166,7 +162,9 @@ class Scorer:
         probes = np.concatenate([typical, sensitive])
         drift = np.abs(self._answer([questions[at] for at in probes]).scores - quick[probes])
         self._quick_is_checked = True
-        if not (drift[:_TYPICAL_PROBES].mean() <= MEAN_DRIFT and drift.max() <= WORST_DRIFT):
+        if drift[:_TYPICAL_PROBES].mean() <= MEAN_DRIFT and drift.max() <= WORST_DRIFT:
+            self.drift = float(np.sqrt(np.mean(drift**2)))
+        else:
             self._evaluate_quickly = None
             self._quick.clear()
 

@@ -26,7 +26,7 @@ def weigh_words(subject: Subject, plan: Plan) -> Weights:
     """A weighter's own fit on the real model, with all the samples that the stage may take."""
     d, count, settings = len(subject), plan.word_rounds(subject)[-1], plan.settings
     weighter = plan.weighter if can_enumerate(d, count) else plan.word_weighter
-    with subject.scorer.showing_progress("Word impacts", settings.progress):
+    with subject.scorer.progress.showing(settings.progress):
         return run(weighter, subject.score, d, count, generator(settings, WORD_STREAM))
 
 
@@ -43,7 +43,7 @@ def weigh_groups(
         return mean_of_groups(impacts, labels)
     k, score_words = int(labels.max(initial=-1)) + 1, score or subject.score
     subject.ends()
-    with subject.scorer.showing_progress("Cluster weights", settings.progress):
+    with subject.scorer.progress.showing(settings.progress):
         for count in plan.cluster_rounds(subject, k):
             rng = generator(settings, CLUSTER_STREAM)
             weights = run(plan.weighter, lambda masks: score_words(masks[:, labels]), k, count, rng)

@@ -44,7 +44,7 @@ def estimates(subject: Subject, plan: Plan) -> Iterator[Estimate]:
     model = Surrogate(subject, sampled.generator(settings, sampled.SURROGATE_STREAM))
     masks = designed_masks(d, rounds[-1], sampled.generator(settings, sampled.WORD_STREAM))
     for count in rounds:
-        with subject.scorer.showing_progress("Word impacts", settings.progress):
+        with subject.scorer.progress.showing(settings.progress):
             # Settling takes two rounds at least, and together they batch with less padding.
             scores = subject.score(masks[: max(count, *rounds[:2])])
         fitted = model.fit(masks[:count], scores[:count])

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from toys import LEFT, RIGHT, Recorder, additive, jaccard, shapley, without, words
 
 import crew_widgets as cw
-from crew_widgets.core import scorer
+from crew_widgets.core import progress
 from crew_widgets.method import embedders
 from crew_widgets.method.signals import equation_1
 
@@ -149,8 +149,7 @@ def test_many_samples_come_in_batches_once_each_with_progress(monkeypatch, capsy
         assert not torch.is_grad_enabled()
         return jaccard(pairs)
 
-    real = scorer.tqdm
-    monkeypatch.setattr(scorer, "tqdm", lambda **options: real(**{**options, "delay": 0}))
+    monkeypatch.setattr(progress, "PATIENCE", 0)
     matcher = Recorder(no_gradients)
     e = paper(matcher, word_samples=5000, batch_size=64).explain(LEFT, RIGHT)
     assert max(map(len, matcher.batches)) == 64
