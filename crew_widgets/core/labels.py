@@ -8,7 +8,7 @@ ERRORS = {"false positive", "false negative"}
 
 _SAME = r"match(es|ed|ing)?|same|duplicates?|dupe?|equal|equivalent|paraphrase|similar|identical"
 _SPELLINGS = {
-    1: re.compile(rf"1([.,]0+)?|(is|a)?({_SAME})(entity)?|y(es)?|t(rue)?|pos(itive)?"),
+    1: re.compile(rf"\+?1([.,]0+)?|(is|a)?({_SAME})(entity)?|y(es)?|t(rue)?|pos(itive)?"),
     0: re.compile(
         rf"0([.,]0+)?|(is)?(no|non|not|nota|un|mis|dis)({_SAME})(entity)?"
         r"|different|distinct|no?|f(alse)?|neg(ative)?"

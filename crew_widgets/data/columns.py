@@ -1,37 +1,43 @@
-"""What a table's column names mean: sides, ids, labels and bookkeeping."""
+"""What a table's column names mean: sides, ids and bookkeeping."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from typing import TypeAlias
 
-import pandas as pd
-
-from crew_widgets.core.labels import meaning
 from crew_widgets.core.pair import SIDES, Side
-from crew_widgets.core.words import text_of
 
-_CONVENTIONS = [
-    [re.compile(template.format(mark), re.IGNORECASE | re.DOTALL) for mark in marks]
-    for template, marks in [
-        ("{}[_. ](.+)", ("left", "right")),
-        ("{}[_. ](.+)", ("ltable", "rtable")),
-        ("(.+)[_. ]{}", ("left", "right")),
-        ("(.+)[_. ]{}", ("l", "r")),
-        ("{}_(.+)", ("l", "r")),
-    ]
+Sided: TypeAlias = dict[Side, dict[str, str]]  # for each side, its columns and their attributes
+
+# Marks that can only mean a side.
+_CLEAR = [
+    ("{}[_. ](.+)", ("left", "right")),
+    ("{}[_. ](.+)", ("ltable", "rtable")),
+    ("(.+)[_. ]{}", ("left", "right")),
+    ("(.+)[_. ]{}", ("l", "r")),
+    ("{}_(.+)", ("l", "r")),
 ]
-_ID = re.compile(r"_?id|(unique|record|rec|row)_?id")
+# Marks that one record's columns may bear too, as `address1` and `address2` do. A third mark
+# shows a series, not a pair.
+_LOOSE = [
+    ("(.+)_{}", ("x", "y", "z")),
+    ("(.+)[_. ]{}", ("a", "b", "c")),
+    ("(.+)[_. ]{}", ("1", "2", "3")),
+    (r"(.*[^\d_. ]){}", ("1", "2", "3")),
+    ("(?-i:(.*[a-z]){})", ("A", "B", "C")),
+    ("(?-i:(.*[a-z]){})", ("Left", "Right")),
+    ("(?-i:{}([A-Z].*))", ("left", "right")),
+    ("{}[_.](.+)", ("a", "b", "c")),
+    ("{}[_. ](.+)", ("source", "target")),
+]
+_ONLY_RIGHT = ("_right", "_pair")  # a polars join, and a Hugging Face pipeline's input
+
+_ID = re.compile(r"_?id|(unique|record|rec|row)_?id|qid")
 _PAIR_ID = re.compile(r"_?id|pair_?id")
-_LABEL = re.compile(
-    r"(gold_?|true_?)?labels?|gold|(is_?)?(match|duplicate)|matching|same|target|y|ground_truth"
-)
-_BOOKKEEPING = re.compile(
-    r"|unnamed:_\d+|index|label|source_dataset|cluster|(cluster|pair|entity)_?id"
-    r"|(gamma|tf|bf|mw)_.*|true_match.*|match_(key|weight|probability|confidence)"
-)
-_NO_LABEL = re.compile(r"|n/?a|nan|null|none")
+_ROW_NUMBERS = re.compile(r"|unnamed:_\d+")
+_SPLINK = re.compile(r"gamma_.+|match_(key|weight)")
 
 
 def plain(name: object) -> str:
@@ -43,7 +49,8 @@ def is_id(name: object) -> bool:
 
 
 def is_attribute(name: object) -> bool:
-    return not (is_id(name) or _BOOKKEEPING.fullmatch(plain(name)))
+    """False for ids and saved row numbers, which are bookkeeping in any layout."""
+    return not (is_id(name) or _ROW_NUMBERS.fullmatch(plain(name)))
 
 
 def looks_like_id(name: object) -> bool:
@@ -51,23 +58,72 @@ def looks_like_id(name: object) -> bool:
     return bool(re.search(r"^(?i:id)(?![a-z])|(?i:[_. ]id)\d?$|[a-z]I[dD]$", str(name).strip()))
 
 
-def _sided(names: Iterable[str], patterns: list[re.Pattern[str]]) -> dict[Side, dict[str, str]]:
+def _marked(names: Iterable[str], template: str, mark: str) -> dict[str, str]:
+    pattern = re.compile(template.format(mark), re.IGNORECASE | re.DOTALL)
+    return {name: found[1].strip() for name in names if (found := pattern.fullmatch(name))}
+
+
+def _clear(names: list[str]) -> list[Sided]:
+    return [
+        {side: _marked(names, template, mark) for side, mark in zip(SIDES, marks, strict=True)}
+        for template, marks in _CLEAR
+    ]
+
+
+def _loose(names: list[str]) -> list[Sided]:
+    found: list[Sided] = []
+    for template, marks in _LOOSE:
+        left, right, *third = (_marked(names, template, mark) for mark in marks)
+        shared = {*map(plain, left.values())} & {*map(plain, right.values())}
+        if shared and not any(plain(name) in shared for more in third for name in more.values()):
+            found.append({"left": left, "right": right})
+    for suffix in _ONLY_RIGHT:
+        right = {c: name for c, name in _marked(names, "(.+){}", suffix).items() if name in names}
+        found.append({"left": {name: name for name in right.values()}, "right": right})
+    return found
+
+
+def unmarked(column: str) -> str:
+    """A column's name without the mark of its side."""
+    marked = (side for sides in _clear([column]) for side in sides.values())
+    return next((side[column] for side in marked if side), column)
+
+
+def _bookkeeping(names: list[str], sides: Sided) -> set[str]:
+    """The attributes that this table's layout proves to be no part of a record."""
+    attributes = {name for side in sides.values() for name in side.values()}
+    known = set(map(plain, attributes))
+    unsided = {plain(name) for name in names if not any(name in side for side in sides.values())}
+    proven = []
+    if any(map(_SPLINK.fullmatch, unsided)):
+        proven = [*(f"tf_{re.escape(name)}" for name in known), "source_dataset", "__splink.*"]
+        proven += ["true_match.*", "cluster(_id)?"]  # its ground truth
+    if "unique_id" in known:
+        proven.append("source_dataset")
+    if "pair_id" in unsided:
+        proven.append("cluster_id")  # in the WDC corpus it gives the label away
     return {
-        side: {name: found[1].strip() for name in names if (found := pattern.fullmatch(name))}
-        for side, pattern in zip(SIDES, patterns, strict=True)
+        name
+        for name in attributes
+        if (not is_attribute(name) or any(re.fullmatch(p, plain(name)) for p in proven))
+        and f"gamma_{plain(name)}" not in unsided  # Splink compares it
     }
 
 
-def attribute_columns(names: list[str]) -> dict[Side, dict[str, str]] | None:
+def attribute_columns(
+    names: list[str], keep: Collection[str] = (), *, loosely: bool = False
+) -> Sided | None:
     """For each side, its columns and their attribute names; None if the sides are not marked."""
     found = []
-    for patterns in _CONVENTIONS:
-        sides = {
-            side: {column: name for column, name in columns.items() if is_attribute(name)}
-            for side, columns in _sided(names, patterns).items()
+    for sides in (_loose if loosely else _clear)(names):
+        wanted = {name for side in sides.values() for c, name in side.items() if c in keep}
+        dropped = _bookkeeping(names, sides) - {*keep, *wanted}
+        kept: Sided = {
+            side: {column: name for column, name in columns.items() if name not in dropped}
+            for side, columns in sides.items()
         }
-        if all(sides.values()):
-            found.append(sides)
+        if all(kept.values()):
+            found.append(kept)
     if not found:
         return None
     used = [{*sides["left"], *sides["right"]} for sides in found]
@@ -84,50 +140,37 @@ def attribute_columns(names: list[str]) -> dict[Side, dict[str, str]] | None:
     return {"left": left, "right": right}
 
 
-def id_columns(names: list[str]) -> tuple[str, str] | None:
-    """The columns with the left and the right record's id."""
-    for patterns in _CONVENTIONS:
-        sides = _sided(names, patterns).values()
-        left, right = ([column for column, name in side.items() if is_id(name)] for side in sides)
+def both_sides(names: list[str], wanted: re.Pattern[str] = _ID) -> tuple[str, str] | None:
+    """The left and the right column of one attribute; by default, of the record's id."""
+    for sides in _clear(names) + _loose(names):
+        left, right = (
+            [column for column, name in side.items() if wanted.fullmatch(plain(name))]
+            for side in sides.values()
+        )
         if left and right:
             return left[0], right[0]
-    others = [name for name in names if looks_like_id(name) and is_attribute(name)]
-    return (others[0], others[1]) if len(others) == 2 and not attribute_columns(names) else None
+    return None
+
+
+def two_ids(names: list[str]) -> tuple[str, str] | None:
+    """Two columns, such as `idAbt` and `idBuy`, that are named as ids but not by side."""
+    found = [n for n in names if looks_like_id(n) and not _PAIR_ID.fullmatch(plain(n))]
+    return (
+        (both_sides(found, re.compile(".+")) or (found[0], found[1])) if len(found) == 2 else None
+    )
 
 
 def pair_id_column(names: list[str]) -> str | None:
     return next((name for name in names if _PAIR_ID.fullmatch(plain(name))), None)
 
 
-def is_pairs_header(cells: list[str]) -> bool:
+def header_rank(cells: list[str]) -> int:
+    """2 if these cells are surely the header of a table of pairs, 1 if they may be, else 0."""
     names = [cell.strip() for cell in cells]
-    return bool(id_columns(names) or attribute_columns(names))
-
-
-def label_column(names: list[str]) -> str | None:
-    found = [name for name in names if _LABEL.fullmatch(plain(name))]
-    if "match_confidence" in map(plain, names):  # Ditto's output: `match` is its prediction
-        found = [name for name in found if plain(name) != "match"]
-    found = [name for name in found if plain(name) == "label"] or found
-    if len(found) > 1:
-        raise ValueError(f"Any of {found} could be the label. Name it, as in label={found[0]!r}.")
-    return found[0] if found else None
-
-
-def labels(column: pd.Series) -> pd.Series:
-    """Labels as 1 and 0; a blank one is missing."""
-    codes, spellings = pd.factorize(column, use_na_sentinel=False)
-    meanings = []
-    for spelling in spellings:
-        text = text_of(spelling).strip().lower()
-        if (found := meaning(text)) is None and not _NO_LABEL.fullmatch(text):
-            raise ValueError(
-                f"Column {column.name!r} holds {spelling!r}, which is no label. Use 1 and 0, true "
-                "and false, yes and no, or match and non-match; or name another column as label=."
-            )
-        meanings.append(found)
-    values = pd.array(meanings, dtype="Int64" if None in meanings else "int64")
-    return pd.Series(values.take(codes), index=column.index, name="label")
+    if two_ids(names) or any(all(sides.values()) for sides in _clear(names)):
+        return 2
+    loose = any(all(sides.values()) for sides in _loose(names))
+    return int(loose or {*SIDES} <= {*map(plain, names)})
 
 
 def check_distinct(names: Iterable[str], source: str) -> None:

@@ -1,0 +1,100 @@
+"""JSON Lines, and JSON in each of the shapes that pandas writes."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+import pandas as pd
+
+from crew_widgets.core.pair import SIDES
+from crew_widgets.data.header import Rank
+
+
+class _Number(str):
+    """A number as it was written, so that 1.50 and long ids lose nothing."""
+
+
+def is_json(head: str) -> bool:
+    return bool(re.match(r'\s*(\{\s*"|\[\s*[\[{"])', head))
+
+
+def read(text: str, rank: Rank) -> pd.DataFrame:
+    decoder = json.JSONDecoder(
+        parse_float=_Number, parse_int=_Number, parse_constant=lambda _: None
+    )
+    next_value = re.compile(r"[^\s\x1a]")
+    items, end = [], 0
+    while start := next_value.search(text, end):
+        item, end = decoder.raw_decode(text, start.start())
+        items.append(item)
+    rows, index = _rows(items[0], rank) if len(items) == 1 else (items, None)
+    rows = [_row(item) for item in rows]
+    names = dict.fromkeys(name for row in rows for name in row)
+    if index is not None and all(isinstance(key, str) and key.isdecimal() for key in index):
+        index = [int(key) for key in index]
+    elif index is not None:
+        index = [str(key) for key in index]
+    return pd.DataFrame({name: [row.get(name, "") for row in rows] for name in names}, index=index)
+
+
+def _rows(whole: Any, rank: Rank) -> tuple[list[Any], list[Any] | None]:
+    """The rows in a file of one JSON value, and their index if it has one."""
+    if isinstance(whole, list):
+        return [whole] if _is_one_pair(whole, rank) else whole, None
+    if isinstance(whole.get("columns"), list) and isinstance(whole.get("data"), list):
+        return [dict(zip(whole["columns"], row, strict=True)) for row in whole["data"]], whole.get(
+            "index"
+        )
+    parts = list(whole.values())
+    if all(isinstance(part, dict) for part in parts):
+        inner = list(dict.fromkeys(key for part in parts for key in part))
+        if {name.lower() for name in whole} == {*SIDES} and not all(map(str.isdecimal, inner)):
+            return [whole], None
+        if all(map(str.isdecimal, inner)) or rank(list(whole)) >= rank(inner):
+            return [{name: part.get(key) for name, part in whole.items()} for key in inner], inner
+        return parts, list(whole)
+    lists = [part for part in parts if isinstance(part, list)]
+    if len(lists) == len(parts) > 1 and len(set(map(len, lists))) == 1:
+        return [dict(zip(whole, row, strict=True)) for row in zip(*lists, strict=True)], None
+    if len(lists) == 1 and not rank(list(whole)):  # {"data": [...]}, with notes beside it
+        return lists[0], None
+    return [whole], None
+
+
+def _is_one_pair(item: list[Any], rank: Rank) -> bool:
+    """Ditto's `[left, right]`, as against an array of two rows."""
+    return (
+        len(item) in (2, 3)
+        and not any(isinstance(label, dict | list) for label in item[2:])
+        and all(isinstance(r, str) or (isinstance(r, dict) and not rank(list(r))) for r in item[:2])
+    )
+
+
+def _row(item: Any) -> dict[str, Any]:
+    if isinstance(item, list) and len(item) in (2, 3):
+        item = dict(zip((*SIDES, "label"), item, strict=False))
+    if not isinstance(item, dict):
+        raise ValueError(f"each row must be an object or a [left, right] pair, not {item!r:.60}")
+    return {
+        name: {key: _cell(inner) for key, inner in value.items()}
+        if isinstance(value, dict) and name.lower() in SIDES
+        else _cell(value)
+        for name, value in item.items()
+    }
+
+
+def _cell(value: Any) -> Any:
+    """Text, as from a CSV file; but a list or an object stays what it is."""
+    if isinstance(value, list | dict):
+        return _typed(value)
+    return "" if value is None else json.dumps(value) if isinstance(value, bool) else str(value)
+
+
+def _typed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _typed(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_typed(inner) for inner in value]
+    return json.loads(value) if isinstance(value, _Number) else value
