@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from contextlib import suppress
+from decimal import Decimal
 from numbers import Integral
 from typing import Any
 from uuid import UUID
@@ -34,7 +35,7 @@ _ITEM = regex.compile(
 
 def parse_like(example: Any, text: str, name: str, *, hint: Any = None, missing: Any = "") -> Any:
     """Text as a value of the example's type. Where the example is blank, `hint` gives the type."""
-    if text == shown(example):
+    if text == shown(example) or (is_container(example) and text.strip() == shown(example).strip()):
         return private(example)
     if not text.strip():
         return emptied(example, missing)
@@ -72,18 +73,23 @@ def _parsed_scalar(example: Any, text: str) -> Any:
     kind: Any = type(example)
     if isinstance(example, bool | np.bool_):
         return kind({"true": True, "false": False}[text.lower()])
-    if isinstance(example, Integral):
-        with suppress(OverflowError, ValueError):
-            return kind(text)
-        if not math.isfinite(number := float(text)):
-            raise ValueError(text)
-        # A price of 20 may become 19.99, and a small NumPy integer a large number.
-        return int(text) if text.isdigit() else int(number) if number.is_integer() else number
+    if isinstance(example, Integral) and not isinstance(example, np.timedelta64):
+        return _parsed_whole(kind, Decimal(text))
     if hasattr(example, "fromisoformat"):
         return kind.fromisoformat(text)
     if isinstance(example, UUID) or pd.api.types.is_scalar(example):
         return kind(text)
     raise TypeError(kind)
+
+
+def _parsed_whole(kind: Any, number: Decimal) -> Any:
+    """A price of 20 may become 19.99, and a small NumPy integer a large number."""
+    if not math.isfinite(number):
+        raise ValueError(number)
+    if number != int(number):
+        return float(number)
+    fits = not issubclass(kind, np.integer) or np.iinfo(kind).min <= number <= np.iinfo(kind).max
+    return kind(int(number)) if fits else int(number)
 
 
 def _parsed_items(example: Any, text: str, name: str, hint: Any, missing: Any) -> Items:

@@ -19,6 +19,7 @@ import numpy as np
 
 from crew_widgets._utils.files import write_whole
 from crew_widgets.core import kinds
+from crew_widgets.core.ditto_text import Name
 from crew_widgets.core.explanation import Cluster, Explanation, FrozenDict
 from crew_widgets.core.values import Value
 
@@ -82,7 +83,7 @@ def _explanation(data: dict[str, Any]) -> Explanation:
         if name not in ("words", "values"):
             return [loaded(part) for part in item]
         parts = [data[name][part] if isinstance(part, int) else part for part in item]
-        return parts if name == "words" else [{**v, "raw": kinds.loaded(v)} for v in parts]
+        return parts if name == "words" else list(map(_loaded_value, parts))
 
     clusters = [{**cluster, "words": cluster["indices"]} for cluster in data["clusters"]]
     plain = loaded({**data, "clusters": clusters, "settings": None, "live": None})
@@ -126,4 +127,11 @@ def save(e: Explanation, path: str | Path) -> None:
 def _saved_value(value: Value) -> dict[str, Any]:
     key = int(value.key) if isinstance(value.key, Integral) else value.key and str(value.key)
     place = {"side": value.side, "key": key, "column": value.column}
+    if isinstance(value.key, Name):
+        place["markers"] = [value.key.opening, value.key.closing]
     return place | kinds.saved(value.raw) | {"text": value.text}
+
+
+def _loaded_value(data: dict[str, Any]) -> dict[str, Any]:
+    key = Name(data["key"], *data["markers"]) if "markers" in data else data["key"]
+    return {**data, "key": key, "raw": kinds.loaded(data)}

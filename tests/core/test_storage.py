@@ -11,6 +11,7 @@ import pytest
 from toys import LEFT, RIGHT, jaccard, same_time
 
 import crew_widgets as cw
+from crew_widgets.core import ditto_text
 from crew_widgets.core.edits import Reason
 from crew_widgets.core.explanation import Attribute, Interaction
 
@@ -69,6 +70,13 @@ def test_format_1_keeps_every_figure_and_names_its_recipe(tmp_path, published):
     assert new["clusters"] == [
         {**b, **a} for a, b in zip(old["clusters"], new["clusters"], strict=True)
     ]
+
+
+def test_ditto_text_keeps_its_spacing(tmp_path):
+    text = "COL title VAL  sony tv COL price VAL 5"
+    record = ditto_text.read(text)
+    cw.Crew(jaccard).explain(record, record).save(tmp_path / "e.json")
+    assert ditto_text.write(cw.load(tmp_path / "e.json").left) == text
 
 
 def test_files_of_format_1_open():
