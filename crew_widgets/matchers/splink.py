@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from threading import RLock
 from typing import Any
 
@@ -12,10 +13,11 @@ import pyarrow as pa
 from scipy.special import expit
 
 from crew_widgets._utils.arrays import Floats
+from crew_widgets.core.budget import Budget
 from crew_widgets.core.pair import SIDES, Record, RecordPair
 from crew_widgets.core.scorer import Readings
 from crew_widgets.matchers.protocol import Matcher
-from crew_widgets.matchers.splink_columns import Column, columns_in, read_columns
+from crew_widgets.matchers.splink_columns import Column, columns_in, is_blank, read_columns
 from crew_widgets.matchers.splink_loan import borrowed
 from crew_widgets.matchers.splink_query import Query
 
@@ -50,6 +52,7 @@ class SplinkMatcher(Matcher):
             if not (isinstance(rule, str) or callable(rule)):
                 raise TypeError(f"derived[{name!r}] must be SQL or a function of the record.")
         self._model: dict[str, Any] = {}
+        self._filled: set[tuple[str, str]] = set()  # values that are blank only after an edit
         with _LOCK:
             self._follow_training()
 
@@ -61,10 +64,19 @@ class SplinkMatcher(Matcher):
         log_odds = self._log_odds(pairs, strict=False)
         return Readings(expit(log_odds), log_odds)
 
-    def check(self, left: Record, right: Record) -> None:
+    def for_pair(self, pair: RecordPair, budget: Budget) -> Matcher:
         with _LOCK:
-            self._table([left], "left", strict=True)
-            self._table([right], "right", strict=True)
+            self._follow_training()
+            for record, side in zip(pair, SIDES, strict=True):
+                self._table([record], side, strict=True)
+        editing = copy(self)
+        editing._filled = {
+            (side, str(key).lower())
+            for record, side in zip(pair, SIDES, strict=True)
+            for key, value in dict(record).items()  # type: ignore[arg-type]
+            if not is_blank(value)
+        }
+        return editing
 
     def _log_odds(self, pairs: Sequence[RecordPair], strict: bool) -> Floats:
         if not len(pairs):
@@ -104,7 +116,7 @@ class SplinkMatcher(Matcher):
         """One side of the pairs, in the linker's types and with its term frequencies."""
         rules = {name.lower(): rule for name, rule in self.derived.items()}
         arrays = {
-            column.name: column.array(_cells(records, column, side), side, strict)
+            column.name: column.array(self._cells(records, column, side), side, strict)
             for key, column in self._columns.items()
             if key not in rules
         }
@@ -122,19 +134,22 @@ class SplinkMatcher(Matcher):
         found = self._query.connection.from_arrow(table).select(rule).fetchall()
         return [value for (value,) in found]
 
-
-def _cells(records: list[Record], column: Column, side: str) -> list[Any]:
-    cells = []
-    for record in records:
-        if isinstance(record, str):
-            raise TypeError("Splink compares columns: give each record as a mapping, not as text.")
-        # SQL names ignore case.
-        keys = [key for key in record if str(key).lower() == column.name.lower()]
-        if not keys:
-            raise ValueError(
-                f"The model reads {column.name!r}, which the {side} record lacks. Add it (None if "
-                "it is unknown), or say how to compute it with SplinkMatcher(linker, derived=...). "
-                "predict() gives the columns where retain_matching_columns=True."
-            )
-        cells.append(record[keys[0]])
-    return cells
+    def _cells(self, records: list[Record], column: Column, side: str) -> list[Any]:
+        cells = []
+        for record in records:
+            if isinstance(record, str):
+                raise TypeError(
+                    "Splink compares columns: give each record as a mapping, not as text."
+                )
+            # SQL names ignore case.
+            keys = [key for key in record if str(key).lower() == column.name.lower()]
+            if not keys:
+                raise ValueError(
+                    f"The model reads {column.name!r}, which the {side} record lacks. Add it (None "
+                    "if it is unknown), or compute it with SplinkMatcher(linker, derived=...). "
+                    "predict() gives the columns where retain_matching_columns=True."
+                )
+            cells.append(record[keys[0]])
+        if (side, column.name.lower()) in self._filled:  # an emptied list is no list
+            return [None if is_blank(cell) else cell for cell in cells]
+        return cells

@@ -10,7 +10,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from crew_widgets.core.words import is_missing
+from crew_widgets.core.containers import is_container, items_of
+from crew_widgets.core.words import is_missing, text_of
 from crew_widgets.matchers.splink_loan import Loan
 
 _TEXT = (pa.string(), pa.large_string(), pa.string_view())
@@ -32,9 +33,9 @@ class Column:
         cells = []
         for value in values:
             is_empty_text = isinstance(value, str) and not value and not self.holds_empty_text
-            is_blank = is_empty_text or is_missing(value)
-            cells.append(None if is_blank else _as_type(value, kind))
-            if strict and cells[-1] is None and not is_blank:
+            is_null = is_empty_text or is_missing(value)
+            cells.append(None if is_null else _as_type(value, kind))
+            if strict and cells[-1] is None and not is_null:
                 raise ValueError(
                     f"The linker's column {self.name!r} holds {self.type}, and the {side} record's "
                     f"{value!r:.60} cannot be read as that. Give the value as it is in the "
@@ -48,6 +49,12 @@ class Column:
             return {}
         found = [self.shares.get(_key(value)) for value in values.to_pylist()]
         return {self.frequency_name: pa.array(found, pa.float64())}
+
+
+def is_blank(value: Any) -> bool:
+    if is_container(value):
+        return all(is_blank(item) for _, item in items_of(value))
+    return not text_of(value)
 
 
 def columns_in(expressions: Iterable[str], dialect: str) -> list[str]:

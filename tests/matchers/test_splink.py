@@ -13,6 +13,7 @@ from splink import ColumnExpression, DuckDBAPI, block_on
 from splink.backends.sqlite import SQLiteAPI
 
 import crew_widgets as cw
+from crew_widgets.core.budget import Budget
 from crew_widgets.matchers import splink_loan, splink_query
 
 PEOPLE = people()
@@ -88,7 +89,8 @@ def test_a_link_job_with_other_column_names():
             "seen", input_is_string=False, metrics="day", thresholds=400
         ),
         cl.CustomComparison(
-            [{"sql_condition": "home_l.road = home_r.road"}, {"sql_condition": "ELSE"}], "home"
+            [{"sql_condition": "home_l['road'] = home_r['road']"}, {"sql_condition": "ELSE"}],
+            "home",
         ),
     ]
     linker = linker_of(
@@ -97,7 +99,6 @@ def test_a_link_job_with_other_column_names():
         unique_id_column_name="key",
         additional_columns_to_retain=["email"],
         blocking_rules_to_generate_predictions=[block_on("substr(surname, 1, 2)", "children")],
-        term_frequency_adjustment_column_prefix="often_",
     )
     agrees_with_predict(linker, ["first name", "city", "group", "seen", "home"])
 
@@ -105,6 +106,19 @@ def test_a_link_job_with_other_column_names():
 def test_empty_text_is_a_value_where_the_linkers_own_data_has_it():
     table = PEOPLE[:12].assign(city=["", "", "York"] * 4)
     agrees_with_predict(linker_of([table], [cl.ExactMatch("city")]), ["city"])
+
+
+def test_an_emptied_list_is_null_and_one_that_came_empty_is_a_value():
+    linker = linker_of([PEOPLE], [cl.ArrayIntersectAtSizes("phones", [1])])
+    some, none = {"phones": ["07"]}, {"phones": []}
+    null, empty = (
+        linker.inference.score_pair(some, other).as_dict()["match_probability"][0]
+        for other in (linker.misc.query_sql("select null::text[] as phones"), none)
+    )
+    matcher = cw.SplinkMatcher(linker)
+    assert matcher([(some, none)]) == matcher.for_pair((some, none), Budget())([(some, none)])
+    assert matcher([(some, none)]) == pytest.approx(empty) != null
+    assert matcher.for_pair((some, some), Budget())([(some, none)]) == pytest.approx(null)
 
 
 def test_the_users_own_term_frequencies_and_functions():
@@ -203,8 +217,9 @@ def test_bad_input(linker, predicted):
     with pytest.raises(ValueError, match=r"'dob' holds date.*24/05/1971"):
         matcher([({**left, "dob": "24/05/1971"}, right)])
     with pytest.raises(ValueError, match="'dob' holds date"):
-        matcher.check({**left, "dob": 1971}, right)
-    matcher.check({**left, "dob": datetime.datetime(1971, 5, 24)}, right)
+        matcher.for_pair(({**left, "dob": 1971}, right), Budget())
+    as_time, as_date = (kind(1971, 5, 24) for kind in (datetime.datetime, datetime.date))
+    assert np.ptp(matcher([({**left, "dob": dob}, right) for dob in (as_time, as_date)])) == 0
     with pytest.raises(TypeError, match="mapping"):
         matcher([("Ann", "Anne")])
     with pytest.raises(TypeError, match="Linker of Splink 5"):
