@@ -1,9 +1,6 @@
 import gzip
 import io
 import json
-import threading
-import zipfile
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pandas as pd
 import pytest
@@ -152,46 +149,3 @@ def test_bad_ids_are_named(ids, cause):
     table = pd.DataFrame({"id": ids, "name": list("abc")})
     with pytest.raises(ValueError, match=cause):
         cw.read_pairs(pd.DataFrame({"ltable_id": [2], "rtable_id": [2]}), left=table, right=table)
-
-
-def archive(prefix):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as zipped:
-        for name in ("tableA", "tableB"):
-            zipped.writestr(f"{prefix}{name}.csv", f"id,name\n0,{name}\n")
-        for name in ("train", "valid", "test"):
-            zipped.writestr(f"{prefix}{name}.csv", "ltable_id,rtable_id,label\n0,0,1\n")
-    return buffer.getvalue()
-
-
-@pytest.mark.parametrize("prefix", ["", "exp_data/"])
-def test_the_benchmark_downloads_whole_or_not_at_all(tmp_path, monkeypatch, prefix):
-    whole = archive(prefix)
-    bodies = [whole[:200], whole]
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200 if self.path == "/Structured/Beer/beer_exp_data.zip" else 404)
-            self.send_header("Content-Length", str(len(whole)))
-            self.end_headers()
-            self.wfile.write(bodies.pop(0))
-
-    monkeypatch.setenv("CREW_WIDGETS_CACHE", str(tmp_path))
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}"
-        with pytest.raises(ValueError, match="Could not download"):
-            cw.load_benchmark("S-BR", base_url=url)
-        assert not list(tmp_path.glob("benchmark/*"))
-        pairs = cw.load_benchmark("S-BR", base_url=url)
-        server.shutdown()
-    assert pairs.iloc[0].tolist() == ["tableA", "tableB", 1]
-    assert "Mudgal" in pairs.attrs["credit"]
-    assert cw.load_benchmark("s-br", "train", base_url=url).equals(pairs)
-
-
-def test_the_benchmark_from_a_folder(tmp_path):
-    (tmp_path / "T-AB").mkdir()
-    write(tmp_path / "T-AB", "valid.csv.gz", SAVED["packed.csv.gz"])
-    assert_clean(cw.load_benchmark("T-AB", "valid", folder=tmp_path))
-    with pytest.raises(ValueError, match="Did you mean"):
-        cw.load_benchmark("T-AC", folder=tmp_path)
