@@ -85,3 +85,33 @@ def test_a_pipeline_and_saving(tiny):
     file.seek(0)
     pairs = [{"text": "a b c", "text_pair": "a d"}]
     assert np.array_equal(cw.CrewExplainer.load(file)(pairs).values, explainer(pairs).values)
+
+
+def test_a_pipeline_on_records_has_no_output_axis(tiny):
+    model, tokenizer = tiny()
+    pipe = transformers.pipeline("text-classification", model, tokenizer=tokenizer)
+    values = (explainer := cw.CrewExplainer(pipe))([("a b", "c")])
+    assert values.shape == (1, len(explainer.explain(values[0]).clusters))
+
+
+def test_labels_read_from_the_attribute_to_the_words():
+    row = cw.CrewExplainer(jaccard)([({"name": "tv"}, {"name": "tv"})], level="words")[0]
+
+    def labels(draw, **options):
+        draw(row, show=False, **options)
+        found = {text.get_text().strip() for text in plt.gcf().findobj(plt.Text)}
+        plt.close("all")
+        return {label for label in found if "tv" in label}
+
+    assert "left.name = tv" in labels(shap.plots.waterfall)
+    assert "left.name = tv" in labels(shap.plots.bar)
+    assert labels(shap.plots.force, matplotlib=True) == {"tv"}
+    assert "left.name" not in shap.plots.force(row).html()
+
+
+def test_attributes_split_a_cluster_as_the_explanation_does():
+    e = cw.Crew(jaccard, offset=-0.5).explain(LEFT, RIGHT)
+    row = cw.CrewExplainer.convert([e], "attributes")[0]
+    assert dict(zip(row.feature_names, row.values, strict=True)) == pytest.approx(
+        e.attribute_weights()
+    )
