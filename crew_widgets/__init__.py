@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from crew_widgets.matchers.bi_encoder import BiEncoderMatcher
     from crew_widgets.matchers.ditto import load_ditto
     from crew_widgets.matchers.frame import FrameMatcher
+    from crew_widgets.matchers.llm import LLMMatcher
     from crew_widgets.matchers.splink import SplinkMatcher
     from crew_widgets.matchers.transformer import TransformerMatcher
 
@@ -33,6 +34,7 @@ _MODULES = {
     "Explanation": "core.explanation",
     "Explanations": "batch.results",
     "FrameMatcher": "matchers.frame",
+    "LLMMatcher": "matchers.llm",
     "SplinkMatcher": "matchers.splink",
     "TransformerMatcher": "matchers.transformer",
     "load": "batch.results",
@@ -50,6 +52,7 @@ __all__ = [
     "Explanation",
     "Explanations",
     "FrameMatcher",
+    "LLMMatcher",
     "SplinkMatcher",
     "TransformerMatcher",
     "demo",
