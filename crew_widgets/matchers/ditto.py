@@ -11,6 +11,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.modeling_outputs import SequenceClassifierOutput
 
 from crew_widgets.matchers import hub
+from crew_widgets.matchers.inference import best_device
 from crew_widgets.matchers.transformer import TransformerMatcher
 
 _DITTO_NAMES = {
@@ -23,10 +24,14 @@ class _DittoNetwork(torch.nn.Module):
     def __init__(self, config: Any) -> None:
         super().__init__()
         self.config = config
-        self.bert = AutoModel.from_config(config)
+        self.bert = AutoModel.from_config(config).float()
         self.fc = torch.nn.Linear(config.hidden_size, 2)
 
-    def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor, **_: Any) -> Any:
+    @property
+    def base_model(self) -> Any:
+        return self.bert
+
+    def forward(self, input_ids: torch.Tensor, attention_mask: Any = None, **_: Any) -> Any:
         # Ditto passes no segment ids. It passes no mask either, but then a pair alone has no pads.
         states = self.bert(input_ids=input_ids, attention_mask=attention_mask)[0]
         return SequenceClassifierOutput(logits=self.fc(states[:, 0]))
@@ -68,6 +73,6 @@ def load_ditto(
     if shapes != saved_shapes:
         raise ValueError(f"The weights in {checkpoint} do not fit base={str(base)!r}. {advice}")
     network.load_state_dict(weights, strict=False)
-    network.to(torch.accelerator.current_accelerator(check_available=True) or "cpu")
+    network.to(best_device())
     tokenizer = hub.load(AutoTokenizer, name, advice)
     return TransformerMatcher(network, tokenizer, serialize="ditto", max_length=max_length)

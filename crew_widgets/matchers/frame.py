@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from functools import cache
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from crew_widgets.core.budget import Budget
+from crew_widgets.core.labels import meaning
 from crew_widgets.core.pair import TEXT_ATTRIBUTE, RecordPair
-from crew_widgets.core.words import is_missing
+from crew_widgets.core.words import is_missing, text_of
+from crew_widgets.matchers.dates import DateReader
+from crew_widgets.matchers.outputs import match_column
 from crew_widgets.matchers.protocol import Matcher
 
 
@@ -24,6 +31,8 @@ class FrameMatcher(Matcher):
         suffixes: what stands after them, in place of the default prefixes, such as ("_l", "_r").
         dtypes: column types to convert to, for a model trained on numbers or dates where the
             records hold text. Columns come in this order.
+        date_format: how text dates are written, such as "%d.%m.%Y", where the pair does not show it.
+        match_label: the estimator's class that means a match, where its name does not say so.
     """
 
     def __init__(
@@ -33,6 +42,8 @@ class FrameMatcher(Matcher):
         prefixes: tuple[str, str] | None = None,
         suffixes: tuple[str, str] | None = None,
         dtypes: Mapping[str, Any] | None = None,
+        date_format: str | None = None,
+        match_label: Any = None,
     ) -> None:
         self.predict = getattr(model, "predict_proba", model)
         if not callable(self.predict):
@@ -43,13 +54,48 @@ class FrameMatcher(Matcher):
         self.prefixes = prefixes or (("", "") if suffixes else ("left_", "right_"))
         self.suffixes = suffixes or ("", "")
         self.dtypes = {} if dtypes is None else dict(dtypes)
+        self.date_format, self.match_label = date_format, match_label
+        self._intact: list[dict[str, Any]] = []  # the row of the pair being explained, if any
+        self._match_column()
 
     def __call__(self, pairs: Sequence[RecordPair]) -> Any:
         rows = [self._row(pair) for pair in pairs]
         present = dict.fromkeys(name for row in rows for name in row)
-        names = [name for name in {**self.dtypes, **present} if name in present]
-        columns = {name: self._column(name, [row.get(name) for row in rows]) for name in names}
-        return self.predict(pd.DataFrame(columns))
+        trained_on = dict.fromkeys(getattr(self._estimator, "feature_names_in_", ()))
+        names = [name for name in {**trained_on, **self.dtypes, **present} if name in present]
+        read_date = self._date_reader(rows)
+        frame = pd.DataFrame(
+            {name: self._column(name, [row.get(name) for row in rows], read_date) for name in names}
+        )
+        output = self.predict(frame)
+        column = self._match_column()
+        return output if column is None else np.asarray(output)[:, column]
+
+    def for_pair(self, pair: RecordPair, budget: Budget) -> Matcher:
+        """An edit may take away the one date that shows how the others are written."""
+        bound = copy(self)
+        bound._intact = [self._row(pair)]
+        return bound
+
+    @property
+    def _estimator(self) -> Any:
+        return getattr(self.predict, "__self__", None)
+
+    def _match_column(self) -> int | None:
+        """Asked at each call, since the user may fit the estimator again."""
+        classes = getattr(self._estimator, "classes_", None)
+        if classes is None or getattr(self.predict, "__name__", "predict_proba") != "predict_proba":
+            if self.match_label is not None:
+                raise ValueError("match_label needs a fitted estimator with predict_proba.")
+            return None
+        classes = np.asarray(classes).tolist()
+        if len(classes) < 2:
+            raise ValueError(f"The estimator knows only the class {classes}. Fit it on both kinds.")
+        if self.match_label is None:
+            return match_column(classes, "FrameMatcher")
+        if self.match_label not in classes:
+            raise ValueError(f"match_label={self.match_label!r} is not one of {classes}.")
+        return classes.index(self.match_label)
 
     def _row(self, pair: RecordPair) -> dict[str, Any]:
         return {
@@ -60,7 +106,15 @@ class FrameMatcher(Matcher):
             ).items()
         }
 
-    def _column(self, name: str, values: list[Any]) -> pd.Series:
+    def _date_reader(self, rows: list[dict[str, Any]]) -> DateReader:
+        names = [
+            name for name, dtype in self.dtypes.items() if types.is_datetime64_any_dtype(dtype)
+        ]
+        # Where there is an intact pair, it alone decides: its edits hold made-up dates too.
+        cells = (row.get(name) for row in self._intact or rows for name in names)
+        return DateReader((cell for cell in cells if isinstance(cell, str)), self.date_format)
+
+    def _column(self, name: str, values: list[Any], read_date: DateReader) -> pd.Series:
         if name not in self.dtypes:
             # Left alone, pandas would turn 1999 into 1999.0 beside a missing value.
             whole = types.infer_dtype(values, skipna=True) == "integer"
@@ -73,23 +127,56 @@ class FrameMatcher(Matcher):
             if types.is_string_dtype(dtype):
                 return column.astype(dtype)
             if isinstance(dtype, pd.CategoricalDtype):
-                known = dtype.categories is None or column.isin(dtype.categories)
-                return (column if known is True else column.where(known)).astype(dtype)
-            column = column.mask(column == "")
+                return _categories(column, dtype)
             if types.is_bool_dtype(dtype):
-                column = column.map(_truth, na_action="ignore")
+                column = self._parsed(name, values, _truth)
                 return column.astype("boolean" if column.hasnans else dtype)
             if types.is_numeric_dtype(dtype):
-                column = pd.to_numeric(column)
-                if types.is_integer_dtype(dtype) and column.hasnans:
-                    dtype = dtype.name.capitalize().replace("Ui", "UI")
-            return column.astype(dtype)
-        except (KeyError, TypeError, ValueError) as error:
+                return _numbers(self._parsed(name, values, pd.to_numeric), dtype)
+            if types.is_datetime64_any_dtype(dtype):
+                return self._parsed(name, values, read_date).astype(dtype)
+            return column.mask(column == "").astype(dtype)
+        except (TypeError, ValueError) as error:
             raise ValueError(
-                f"Column {name!r} cannot be converted to {dtype}: {error}. Correct dtypes, or "
+                f"Column {name!r} cannot be converted to {dtype}: {error}. Or correct dtypes, or "
                 "give the records values of that type."
             ) from error
 
+    def _parsed(self, name: str, values: list[Any], parse: Callable[[str], Any]) -> pd.Series:
+        """What an edit leaves of a value, such as `4 1980`, is missing if it spells none."""
 
-def _truth(value: object) -> bool:
-    return {"true": True, "1": True, "false": False, "0": False}[str(value).lower()]
+        @cache
+        def parsed(text: str) -> Any:
+            try:
+                return parse(text) if text.strip() else None
+            except ValueError:
+                if not self._intact or text == text_of(self._intact[0].get(name)):
+                    raise
+                return None
+
+        cells = [parsed(v) if isinstance(v, str) else None if is_missing(v) else v for v in values]
+        return pd.Series(cells, dtype=object)
+
+
+def _numbers(column: pd.Series, dtype: Any) -> pd.Series:
+    if not types.is_integer_dtype(dtype):
+        return pd.to_numeric(column).astype(dtype)
+    if any(value % 1 for value in column.dropna()):
+        return column.astype(float)  # a price of 19.99 must not be cut to 19
+    if column.hasnans and isinstance(dtype, np.dtype):
+        dtype = dtype.name.capitalize().replace("Ui", "UI")
+    return column.astype(dtype)
+
+
+def _categories(column: pd.Series, dtype: pd.CategoricalDtype) -> pd.Series:
+    if dtype.categories is None:
+        return column.astype(dtype)
+    by_text = {str(category): category for category in dtype.categories}  # "3" is the category 3
+    column = pd.Series([by_text.get(str(value), value) for value in column], dtype=object)
+    return column.where(column.isin(dtype.categories)).astype(dtype)
+
+
+def _truth(text: str) -> bool:
+    if (found := meaning(text)) is None:
+        raise ValueError(f"{text!r} is neither true nor false")
+    return bool(found)

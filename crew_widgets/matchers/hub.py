@@ -24,13 +24,13 @@ def quiet_loading() -> Iterator[None]:
 
 
 def load(kind: Any, name: object, advice: str, **options: Any) -> Any:
-    """`kind.from_pretrained(name)`, with an error that gives the way out."""
+    """`kind.from_pretrained(name)`, or else `kind(name)`, with an error that gives the way out."""
     import torch
 
     try:
         # Layers that a checkpoint lacks are drawn at random, from the user's generator.
         with quiet_loading(), torch.random.fork_rng(devices=[]):
-            return kind.from_pretrained(str(name), **options)
-    except (OSError, ValueError) as error:
+            return getattr(kind, "from_pretrained", kind)(str(name), **options)
+    except (OSError, RuntimeError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise ValueError(f"Could not load {str(name)!r}. {advice} ({cause})") from error

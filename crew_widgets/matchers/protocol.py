@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from crew_widgets.core.budget import Budget
 from crew_widgets.core.pair import Record, RecordPair
 from crew_widgets.core.scorer import Readings
 from crew_widgets.matchers.answers import call
@@ -18,6 +19,7 @@ class Matcher(ABC):
 
     costly = False  # whether a call costs money or seconds, so that the default spends few
     has_window = False  # whether it may cut long records off; `model_input` then tells where
+    missing: Any = ""  # what an emptied value is, unless `Crew(missing=...)` says otherwise
 
     @abstractmethod
     def __call__(self, pairs: Sequence[RecordPair]) -> Any:
@@ -26,6 +28,16 @@ class Matcher(ABC):
     def read(self, pairs: list[RecordPair]) -> Readings:
         """Checked scores. A model that knows its log-odds more exactly gives those too."""
         return Readings.of(call(self, pairs))
+
+    def check(self, left: Record, right: Record) -> None:  # noqa: B027 (most have no need)
+        """Refuse a user's pair that cannot be scored. Its edits are not checked."""
+
+    def for_pair(self, pair: RecordPair, budget: Budget) -> Matcher:
+        """The matcher for one pair and its edits, where something must be settled on that pair.
+
+        What it settles must not outlast the pair. Calls that it makes for itself go on the budget.
+        """
+        return self
 
     @property
     def reduced_precision(self) -> Callable[[list[RecordPair]], Readings] | None:

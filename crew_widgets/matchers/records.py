@@ -8,20 +8,27 @@ from typing import Any
 import numpy as np
 
 from crew_widgets._utils.arrays import Masks
-from crew_widgets.core.pair import Pair
+from crew_widgets.core.budget import Budget
+from crew_widgets.core.pair import SIDES, Pair
 from crew_widgets.core.scorer import RecordScorer
 from crew_widgets.matchers.protocol import Matcher, MatcherFunction, declared
+
+_HUGGING_FACE = {"transformers", "sentence_transformers", "peft"}
 
 
 def as_matcher(model: Any) -> MatcherFunction:
     """Wrap what users hold, such as a model's name or a pipeline, as a matcher."""
     libraries = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
+    if "splink" in libraries:
+        from crew_widgets.matchers.splink import SplinkMatcher
+
+        return SplinkMatcher(model)
     if "sentence_transformers" in libraries and hasattr(model, "encode"):
         from crew_widgets.matchers.bi_encoder import BiEncoderMatcher
 
         return BiEncoderMatcher(model)
     is_name = isinstance(model, str) or hasattr(model, "__fspath__")
-    if is_name or isinstance(model, tuple) or libraries & {"transformers", "sentence_transformers"}:
+    if is_name or isinstance(model, tuple) or libraries & _HUGGING_FACE:
         from crew_widgets.matchers.transformer import TransformerMatcher
 
         return TransformerMatcher(*model) if isinstance(model, tuple) else TransformerMatcher(model)
@@ -37,8 +44,11 @@ def as_matcher(model: Any) -> MatcherFunction:
 def record_scorer(
     function: MatcherFunction, pair: Pair, *, batch_size: int, max_calls: int | None = None
 ) -> RecordScorer:
-    matcher = declared(function)
-    return RecordScorer(
+    budget = Budget(max_calls)
+    intact = pair.records(np.ones(len(pair), dtype=bool))
+    declared(function).check(*intact)
+    matcher = declared(function).for_pair(intact, budget)
+    scorer = RecordScorer(
         matcher.read,
         pair,
         _seen_words(matcher, pair),
@@ -46,6 +56,8 @@ def record_scorer(
         batch_size=batch_size,
         max_calls=max_calls,
     )
+    scorer.budget = budget
+    return scorer
 
 
 def _seen_words(matcher: Matcher, pair: Pair) -> Masks:
@@ -67,12 +79,14 @@ def _seen_words(matcher: Matcher, pair: Pair) -> Masks:
         if words and not changes_input(0):
             seen[words[: bisect_left(range(len(words)), True, key=changes_input)]] = False
 
+    sides = [[at for f in pair.fields if f.side == side for at in f.indices] for side in SIDES]
+    values = [list(field.indices) for field in pair.fields]
+    # Whole records go first, so that the many trials of single values are made on short texts.
+    runs = [words[::-1] for words in sides + values[::-1]] + values
     # The longer record gets the odd token of a window, so it can shrink only after the other has.
     while True:
         before = seen.sum()
-        for field in reversed(pair.fields):
-            hide_unread([index for index in reversed(field.indices) if seen[index]])
-        for field in pair.fields:
-            hide_unread([index for index in field.indices if seen[index]])
+        for words in runs:
+            hide_unread([index for index in words if seen[index]])
         if seen.sum() == before:
             return seen

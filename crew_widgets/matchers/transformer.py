@@ -1,28 +1,27 @@
-"""The tuned path for Hugging Face classifiers."""
+"""Hugging Face classifiers as matchers."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from os import PathLike
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
-import transformers
 
-from crew_widgets._utils.arrays import Floats, Ints
+from crew_widgets._utils.arrays import Floats
 from crew_widgets._utils.validation import check_count
+from crew_widgets.core.budget import Budget
 from crew_widgets.core.pair import SIDES, Record, RecordPair, as_record
 from crew_widgets.core.scorer import Readings
-from crew_widgets.matchers import hub, serializers
-from crew_widgets.matchers.answers import probabilities
-from crew_widgets.matchers.inference import faster_precision, tuned_inference
+from crew_widgets.matchers import serializers
+from crew_widgets.matchers.checkpoints import source_of
+from crew_widgets.matchers.fast_path import FastPath
+from crew_widgets.matchers.heads import ACTIVATIONS, Head
+from crew_widgets.matchers.inference import LOCK
+from crew_widgets.matchers.linears import WeightCopies
 from crew_widgets.matchers.outputs import match_index
 from crew_widgets.matchers.protocol import Matcher
-
-_CPU_TOKENS, _GPU_TOKENS = 1024, 32_768
-_PADDING_PER_BATCH = 48  # tokens; past this, starting another batch is cheaper on a processor
-_NO_LIMIT = 1_000_000
+from crew_widgets.matchers.sources import Texts
 
 
 class TransformerMatcher(Matcher):
@@ -31,13 +30,17 @@ class TransformerMatcher(Matcher):
         >>> matcher = TransformerMatcher("path/or/hub-name", serialize="ditto")
         >>> matcher([({"title": "sony tv"}, {"title": "sony bravia"})])
 
+    A pair's score is what the wrapped object returns for that pair alone.
+
     Args:
         model: a hub name, a folder, a model, a pipeline or a sentence-transformers CrossEncoder.
             A name or folder loads onto a GPU if there is one; an object stays where it is.
         tokenizer: needed beside a model object.
         serialize: "values", "ditto", or a function from one record to its text.
-        match_label: the name or index of the label that means a match. With one logit, 0 says
-            that a high logit means a non-match.
+        match_label: the name or index of the label that means a match. With one output, 0 says
+            that a high value means a non-match.
+        activation: "sigmoid" or "softmax" where the outputs are logits, and "none" where they
+            are scores already; by default what the model's config says.
         max_length: the window in tokens; by default the model's own.
         batch_tokens: the most tokens in one forward pass, padding included.
         reduce_precision: False keeps perturbed samples at the model's precision too.
@@ -52,133 +55,118 @@ class TransformerMatcher(Matcher):
         *,
         serialize: str | serializers.Serializer = "values",
         match_label: int | str | None = None,
+        activation: str | None = None,
         max_length: int | None = None,
         batch_tokens: int | None = None,
         reduce_precision: bool = True,
     ) -> None:
         check_count("max_length", max_length, least=4, optional=True)
         check_count("batch_tokens", batch_tokens, optional=True)
+        if activation not in (None, *ACTIVATIONS):
+            raise ValueError(f"activation must be one of {list(ACTIVATIONS)}, not {activation!r}.")
         self.serialize = serializers.resolve(serialize)
-        self.model, self.tokenizer = _model_and_tokenizer(model, tokenizer)
-        self.match_index = match_index(self.model.config.id2label, match_label)
-        self.max_length = max_length or _window(self.model, self.tokenizer)
+        self.source = source_of(model, tokenizer, max_length, activation)
+        self.model, self.tokenizer = self.source.model, self.source.tokenizer
+        self.max_length = self.source.max_length
+        self.match_index = match_index(self.source.labels, match_label)
+        self.activation = activation
         self.batch_tokens = batch_tokens
         self.reduce_precision = reduce_precision
+        self._copies = WeightCopies()
+        self._heads()
 
     def __call__(self, pairs: Sequence[RecordPair]) -> Floats:
-        return self._score(pairs)
+        return self._read(pairs).scores
 
-    @property
-    def reduced_precision(self) -> Callable[[list[RecordPair]], Readings] | None:
-        """This matcher at a lower precision, where the hardware gains from that."""
-        precision = faster_precision(self.model) if self.reduce_precision else None
-        return (
-            (lambda pairs: Readings.of(probabilities(self._score(pairs, precision), len(pairs))))
-            if precision
-            else None
-        )
+    def read(self, pairs: list[RecordPair]) -> Readings:
+        return super().read(pairs) if self._is_overridden else self._read(pairs)
+
+    def for_pair(self, pair: RecordPair, budget: Budget) -> Matcher:
+        if self._is_overridden:
+            return self
+        return _OnePair(self, self._fast_path(self._texts([pair])[0], budget))
 
     def model_input(self, left: Record, right: Record) -> list[int]:
         """The token ids that the model gets, after truncation."""
-        return self.encode([(left, right)])["input_ids"][0]
+        with LOCK:
+            return self.source.tokens(self._texts([(left, right)]))[0]["input_ids"]
 
     def encode(self, pairs: Sequence[RecordPair], **options: Any) -> Any:
-        texts = [
-            [self.serialize(as_record(pair[at], side)) for pair in pairs]
-            for at, side in enumerate(SIDES)
-        ]
-        if not all(isinstance(text, str) for side in texts for text in side):
-            raise TypeError("serialize must take one record and return its text as a string.")
-        return self.tokenizer(*texts, truncation=True, max_length=self.max_length, **options)
+        """The tokenizer's own encoding, for methods that run the model themselves."""
+        return self.source.encode(self._texts(pairs), **options)
 
     def probability(self, logits: torch.Tensor) -> torch.Tensor:
         """Match probabilities from the model's logits."""
-        if logits.shape[1] == 1:
-            return torch.sigmoid(logits[:, 0] if self.match_index else -logits[:, 0])
-        if self.model.config.problem_type == "multi_label_classification":
-            return torch.sigmoid(logits[:, self.match_index])
-        return torch.softmax(logits, dim=1)[:, self.match_index]
+        of_logits = self._heads()[1]
+        if of_logits is None:
+            raise ValueError("This matcher's scores do not follow from its logits alone.")
+        return of_logits.probability(logits)
 
-    def _score(self, pairs: Sequence[RecordPair], precision: torch.dtype | None = None) -> Floats:
-        scores = np.empty(len(pairs))
+    @property
+    def _is_overridden(self) -> bool:
+        """Whether a subclass scores in its own way, which then holds for every score."""
+        return type(self).__call__ is not TransformerMatcher.__call__
+
+    def _read(self, pairs: Sequence[RecordPair]) -> Readings:
         if not len(pairs):
-            return scores
-        encoded = self.encode(pairs, return_attention_mask=True)
-        lengths = np.array([len(ids) for ids in encoded["input_ids"]])
-        device = next(self.model.parameters()).device
-        with tuned_inference(self.model, precision):
-            for rows in self._batches(lengths, on_cpu=device.type == "cpu"):
-                inputs = {
-                    name: self._padded(name, [column[row] for row in rows]).to(device)
-                    for name, column in encoded.items()
-                }
-                logits = self.model(**inputs, return_dict=True).logits
-                scores[rows] = self.probability(logits.cpu().double()).numpy()
-        return scores
+            return Readings.of(np.empty(0))
+        texts = self._texts(pairs)
+        longest = max(texts, key=lambda pair: len(pair[0]) + len(pair[1]))
+        return self._fast_path(longest, Budget()).read(texts)
 
-    def _batches(self, lengths: Ints, on_cpu: bool) -> Iterator[list[int]]:
-        limit = self.batch_tokens or (_CPU_TOKENS if on_cpu else _GPU_TOKENS)
-        can_pad = None not in (self.tokenizer.pad_token_id, self.model.config.pad_token_id)
-        padding_limit = (_PADDING_PER_BATCH if on_cpu else limit) if can_pad else -1
-        rows: list[int] = []
-        for row in np.argsort(lengths, kind="stable").tolist():
-            padding = len(rows) * lengths[row] - lengths[rows].sum()
-            if rows and ((len(rows) + 1) * lengths[row] > limit or padding > padding_limit):
-                yield rows
-                rows = []
-            rows.append(row)
-        yield rows
+    def _fast_path(self, intact: Texts, budget: Budget) -> FastPath:
+        return FastPath(
+            self.source, *self._heads(), intact, budget, self._copies, self.batch_tokens
+        )
 
-    def _padded(self, name: str, rows: list[list[int]]) -> torch.Tensor:
-        fill = self.tokenizer.pad_token_id if name == "input_ids" else 0
-        pads = [[fill] * (len(rows[-1]) - len(row)) for row in rows]
-        # XLNet classifies from the last position. For the rest, right padding changes nothing.
-        parts = (pads, rows) if self.model.config.model_type == "xlnet" else (rows, pads)
-        return torch.from_numpy(np.array([a + b for a, b in zip(*parts, strict=True)], np.int64))
-
-
-def _model_and_tokenizer(model: Any, tokenizer: Any) -> tuple[Any, Any]:
-    if isinstance(tokenizer, str | PathLike):
-        tokenizer = hub.load(transformers.AutoTokenizer, tokenizer, "Check the tokenizer's name.")
-    if isinstance(model, str | PathLike):
-        advice = "Give the hub name or the folder of a fine-tuned sequence classifier."
-        kind = transformers.AutoModelForSequenceClassification
-        classifier, report = hub.load(kind, model, advice, output_loading_info=True)
-        if report["missing_keys"]:
+    def _heads(self) -> tuple[Head, Head | None]:
+        """How to read the object's answer, and how its model's logits, if those settle it."""
+        applies, activation = self.source.applies, self.activation or self.source.activation
+        if applies in ("sigmoid", "softmax") and self.activation not in (None, applies):
             raise ValueError(
-                f"{str(model)!r} has no trained classifier, so its scores would be random. "
-                f"{advice} For a sentence embedder, use BiEncoderMatcher."
+                f"This object applies a {applies} itself. Leave activation out, or make the "
+                "object with the activation that you want."
             )
-        device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
-        return classifier.to(device), tokenizer or hub.load(
-            transformers.AutoTokenizer, model, advice
-        )
-    if hasattr(model, "tokenizer") and hasattr(model, "model"):  # a pipeline or a CrossEncoder
-        if getattr(model, "default_prompt_name", None) or len(getattr(model, "_modules", "1")) > 1:
-            raise ValueError(
-                "This CrossEncoder adds a prompt or modules to its classifier. Pass Crew a "
-                "function that calls its predict method and returns probabilities."
-            )
-        model, tokenizer = model.model, tokenizer or model.tokenizer
-    if not isinstance(model, torch.nn.Module) or not hasattr(model, "config"):
-        raise TypeError(
-            "TransformerMatcher takes a hub name, a folder, a Hugging Face classifier, a pipeline "
-            f"or a CrossEncoder, not a {type(model).__name__}."
-        )
-    name = type(model).__name__
-    if type(model).__module__.startswith("transformers.") and "SequenceClassif" not in name:
-        raise TypeError(
-            f"{name} is no classifier. Load it with AutoModelForSequenceClassification."
-        )
-    if tokenizer is None:
-        raise TypeError("A model needs its tokenizer: pass TransformerMatcher(model, tokenizer).")
-    return model, tokenizer
+        if "softmax" in (applies, activation) and len(self.source.labels) == 1:
+            raise ValueError('A softmax over one output is always 1. Use "sigmoid" or "none".')
+        if applies in ("sigmoid", "softmax"):
+            return Head("none", self.match_index), Head(applies, self.match_index)
+        head = Head(activation, self.match_index)
+        return head, head if applies else None
+
+    def _texts(self, pairs: Sequence[RecordPair]) -> list[Texts]:
+        return [
+            self._scorable(*(serializers.text(self.serialize, as_record(*r)) for r in records))
+            for records in (zip(pair, SIDES, strict=True) for pair in pairs)
+        ]
+
+    def _scorable(self, left: str, right: str) -> Texts:
+        if left.strip() or right.strip():
+            return left, right
+        with LOCK:
+            is_empty = not self.source.tokens([(left, right)])[0]["input_ids"]
+        return (serializers.lone_token(self.tokenizer) if is_empty else left), right
 
 
-def _window(model: Any, tokenizer: Any) -> int:
-    """The most tokens that the model takes. Many tokenizers store no limit."""
-    positions = getattr(model.config, "max_position_embeddings", None) or _NO_LIMIT
-    embeddings = getattr(getattr(model, "base_model", None), "embeddings", None)
-    if (start := getattr(embeddings, "padding_idx", None)) is not None:
-        positions -= start + 1  # RoBERTa numbers its positions from past the pad id
-    return min(tokenizer.model_max_length, positions if positions > 0 else _NO_LIMIT)
+class _OnePair(Matcher):
+    """A TransformerMatcher whose fast path is checked once, on the pair that is being explained."""
+
+    has_window = True
+
+    def __init__(self, matcher: TransformerMatcher, path: FastPath) -> None:
+        self._matcher, self._path = matcher, path
+
+    def __call__(self, pairs: Sequence[RecordPair]) -> Floats:
+        return self.read(list(pairs)).scores
+
+    def read(self, pairs: list[RecordPair]) -> Readings:
+        return self._path.read(self._matcher._texts(pairs))
+
+    @property
+    def reduced_precision(self) -> Callable[[list[RecordPair]], Readings] | None:
+        if self._matcher.reduce_precision and self._path.gains_from_roughness:
+            return lambda pairs: self._path.read_roughly(self._matcher._texts(pairs))
+        return None
+
+    def model_input(self, left: Record, right: Record) -> list[int]:
+        return self._matcher.model_input(left, right)

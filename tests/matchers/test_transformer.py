@@ -5,11 +5,12 @@ import pytest
 import torch
 import transformers
 from sentence_transformers import CrossEncoder, SentenceTransformer
+from tiny_models import saved
 from toys import LEFT, RIGHT, without
 
 import crew_widgets as cw
 from crew_widgets.core.scorer import Readings, Scorer
-from crew_widgets.matchers import inference, transformer
+from crew_widgets.matchers import fast_path
 from crew_widgets.matchers.serializers import ditto, values
 
 FAMILIES = ["bert", "roberta", "distilbert"]
@@ -22,12 +23,6 @@ def logits(model, tokenizer, left, right, **options):
 
 def own_score(model, tokenizer, left, right, **options):
     return logits(model, tokenizer, values(left), values(right), **options).softmax(0)[1].item()
-
-
-def saved(folder, *parts):
-    for part in parts:
-        part.save_pretrained(folder)
-    return str(folder)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -192,16 +187,8 @@ def test_two_long_records_are_seen_as_far_as_the_window_goes(tiny, window, count
     assert seen.sum() == window - 3
 
 
-def test_onednn_gives_the_same_scores(tiny, monkeypatch):
-    matcher, scores = cw.TransformerMatcher(*tiny()), []
-    for use in (False, torch.backends.mkldnn.is_available()):
-        monkeypatch.setattr(inference, "_mkl_is_slow", lambda use=use: use)
-        scores.append(matcher([(LEFT, RIGHT), ("a", "b")]))
-    assert scores[0] == pytest.approx(scores[1], abs=1e-5)
-
-
 def test_bf16_never_reaches_a_shown_score(tiny, monkeypatch):
-    monkeypatch.setattr(transformer, "faster_precision", lambda model: torch.bfloat16)
+    monkeypatch.setattr(fast_path, "faster_precision", lambda model: torch.bfloat16)
     model, tokenizer = tiny()
     dtypes = set()
     model.classifier.register_forward_hook(lambda _, __, output: dtypes.add(output.dtype))
@@ -224,3 +211,9 @@ def test_reduced_precision_is_used_only_where_it_agrees(drift, is_used):
     )
     assert (scorer(masks) != masks.mean(axis=1)).any() == is_used
     assert (scorer.exact(masks) == masks.mean(axis=1)).all()
+
+
+def test_lists_and_dicts_are_written_as_their_items():
+    record = {"by": ["Ann Lee", "", "Bo"], "at": {"city": "York", "tel": [1, None]}, "none": []}
+    assert values(record) == "Ann Lee, Bo York, 1"
+    assert ditto(record) == "COL by VAL Ann Lee, Bo COL at VAL York, 1 COL none VAL  "

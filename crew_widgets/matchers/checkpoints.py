@@ -1,0 +1,137 @@
+"""Whatever names a classifier, as the object that its owner would call."""
+
+from __future__ import annotations
+
+import json
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from crew_widgets.matchers import hub
+from crew_widgets.matchers.heads import saved_activation
+from crew_widgets.matchers.inference import best_device
+from crew_widgets.matchers.sources import CrossEncoderSource, ModelSource, PipelineSource
+
+_ADVICE = "Give the hub name or the folder of a fine-tuned sequence classifier."
+_WRITES_TEXT = ("ForCausalLM", "ForConditionalGeneration", "LMHeadModel")
+
+
+def source_of(
+    model: Any, tokenizer: Any, max_length: int | None, activation: str | None
+) -> ModelSource:
+    if isinstance(tokenizer, str | PathLike):
+        tokenizer = hub.load(transformers.AutoTokenizer, tokenizer, "Check the tokenizer's name.")
+    if isinstance(model, str | PathLike):
+        name = str(model)
+        if _needs_sentence_transformers(name):
+            return CrossEncoderSource(_cross_encoder(name, tokenizer, max_length))
+        model = _classifier(name)
+        if activation is None:
+            _check_output_is_declared(name, model.config)
+        tokenizer = tokenizer or hub.load(transformers.AutoTokenizer, name, _ADVICE)
+    if hasattr(model, "activation_fn") and hasattr(model, "predict"):
+        if tokenizer is not None or max_length is not None:
+            raise ValueError(
+                "A CrossEncoder brings its own tokenizer and window. Leave those out here, and "
+                "make it with CrossEncoder(name, max_length=...)."
+            )
+        return CrossEncoderSource(model)
+    if hasattr(model, "tokenizer") and hasattr(model, "postprocess"):
+        _check_is_classifier(model.model)
+        if isinstance(model, transformers.TextClassificationPipeline):
+            return PipelineSource(model, tokenizer, max_length)
+        raise TypeError(
+            f"A {type(model).__name__} does not score two texts as a pair. Pass a "
+            "text-classification pipeline, or pass Crew a function that calls this one."
+        )
+    _check_is_classifier(model)
+    if tokenizer is None:
+        raise TypeError("A model needs its tokenizer: pass TransformerMatcher(model, tokenizer).")
+    return ModelSource(model, tokenizer, max_length)
+
+
+def _check_is_classifier(model: Any) -> None:
+    name = type(model).__name__
+    if not isinstance(model, torch.nn.Module) or not hasattr(model, "config"):
+        raise TypeError(
+            "TransformerMatcher takes a hub name, a folder, a Hugging Face classifier, a pipeline "
+            f"or a CrossEncoder, not a {name}."
+        )
+    if name.endswith((*_WRITES_TEXT, "ForSeq2SeqLM")):
+        raise TypeError(f"{name} writes text. To ask it about pairs, pass LLMMatcher(model).")
+    if type(model).__module__.startswith("transformers.") and "SequenceClassif" not in name:
+        raise TypeError(
+            f"{name} is no classifier. Load it with AutoModelForSequenceClassification."
+        )
+
+
+def _saved(name: str, file: str) -> Any:
+    """One of a checkpoint's JSON files; empty if it has no such file."""
+    try:
+        path = transformers.utils.cached_file(name, file)
+        return json.loads(Path(path).read_bytes()) if path else {}
+    except (OSError, ValueError):
+        return {}
+
+
+def _needs_sentence_transformers(name: str) -> bool:
+    """Whether a CrossEncoder saved options here that transformers would drop."""
+    if _saved(name, "config_sentence_transformers.json").get("model_type") == "CrossEncoder":
+        return True
+    config = transformers.PretrainedConfig()
+    vars(config).update(_saved(name, "config.json"))
+    usual = (None, "Identity", "Sigmoid") if config.num_labels == 1 else (None, "Identity")
+    return saved_activation(config) not in usual
+
+
+def _cross_encoder(name: str, tokenizer: Any, max_length: int | None) -> Any:
+    if tokenizer is not None:
+        raise ValueError(f"{name!r} is a CrossEncoder, with its own tokenizer. Leave that out.")
+    library = _library("sentence_transformers", name)
+    return hub.load(library.CrossEncoder, name, _ADVICE, max_length=max_length)
+
+
+def _classifier(name: str) -> Any:
+    if adapter := _saved(name, "adapter_config.json"):
+        if adapter.get("task_type") != "SEQ_CLS":
+            raise ValueError(
+                f"{name!r} is an adapter with no trained classifier. {_ADVICE} For a model that "
+                "writes text, pass LLMMatcher(model)."
+            )
+        kind = _library("peft", name).AutoPeftModelForSequenceClassification
+        return hub.load(kind, name, "Load it yourself, and pass the model.").to(best_device())
+    saved_as = _saved(name, "config.json").get("architectures") or [""]
+    if saved_as[0].endswith(_WRITES_TEXT):
+        raise ValueError(f"{name!r} writes text. To ask it about pairs, pass LLMMatcher({name!r}).")
+    kind = transformers.AutoModelForSequenceClassification
+    classifier, report = hub.load(kind, name, _ADVICE, output_loading_info=True)
+    if report["missing_keys"]:
+        raise ValueError(
+            f"{name!r} has no trained classifier, so its scores would be random. "
+            f"{_ADVICE} For a sentence embedder, use BiEncoderMatcher."
+        )
+    return classifier.to(best_device())
+
+
+def _check_output_is_declared(name: str, config: Any) -> None:
+    if config.num_labels == 1 and not (config.problem_type or saved_activation(config)):
+        raise ValueError(
+            f"{name!r} has one output, and does not say whether that is a logit or already a "
+            'score. Pass TransformerMatcher(model, activation="sigmoid") for a logit, as most '
+            'rerankers give, or activation="none" for a score between 0 and 1.'
+        )
+
+
+def _library(module: str, name: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        package = module.replace("_", "-")
+        raise ValueError(
+            f"{name!r} was saved by {package}, which alone reads all its options. "
+            f"Run: pip install {package}"
+        ) from error
