@@ -29,9 +29,6 @@ class Matcher(ABC):
         """Checked scores. A model that knows its log-odds more exactly gives those too."""
         return Readings.of(call(self, pairs))
 
-    def check(self, left: Record, right: Record) -> None:  # noqa: B027 (most have no need)
-        """Refuse a user's pair that cannot be scored. Its edits are not checked."""
-
     def for_pair(self, pair: RecordPair, budget: Budget) -> Matcher:
         """The matcher for one pair and its edits, where something must be settled on that pair.
 

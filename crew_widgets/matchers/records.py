@@ -46,7 +46,6 @@ def record_scorer(
 ) -> RecordScorer:
     budget = Budget(max_calls)
     intact = pair.records(np.ones(len(pair), dtype=bool))
-    declared(function).check(*intact)
     matcher = declared(function).for_pair(intact, budget)
     scorer = RecordScorer(
         matcher.read,
@@ -55,6 +54,7 @@ def record_scorer(
         evaluate_quickly=matcher.reduced_precision,
         batch_size=batch_size,
         max_calls=max_calls,
+        costly=matcher.costly,
     )
     scorer.budget = budget
     return scorer

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from crew_widgets.core import ditto_text
 from crew_widgets.core.containers import is_container, items_of
 from crew_widgets.core.pair import Record
 from crew_widgets.core.words import text_of
@@ -22,7 +23,7 @@ def ditto(record: Record) -> str:
     """`COL <name> VAL <value> ` for each attribute, empty ones too."""
     if isinstance(record, str):
         return record
-    return "".join(f"COL {name} VAL {plain(value)} " for name, value in record.items())
+    return ditto_text.write({name: plain(value) for name, value in record.items()})
 
 
 def plain(value: object) -> str:

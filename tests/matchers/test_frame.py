@@ -29,7 +29,8 @@ def test_columns_have_the_users_names_and_whole_numbers_stay_whole(options, name
 def test_an_estimator_gets_the_dtypes_that_it_was_trained_on():
     train = pd.DataFrame({"right_n": [1, 2, 3, 4] * 20, "left_x": [0.5, 1.5] * 40})
     train["left_ok"], train["right_kind"] = train.right_n > 2, pd.Categorical(["a b", "c"] * 40)
-    model = HistGradientBoostingClassifier(max_iter=5).fit(train, train.left_x > 1)
+    model = HistGradientBoostingClassifier(max_iter=5, categorical_features="from_dtype")
+    model.fit(train, train.left_x > 1)
     crew = cw.Crew(cw.FrameMatcher(model, dtypes=train.dtypes))
     e = crew.explain({"x": "0.5", "ok": "False"}, {"n": "1", "kind": "a b"})
     assert e.score == pytest.approx(model.predict_proba(train[:1])[0, 1])

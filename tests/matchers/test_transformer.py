@@ -217,3 +217,13 @@ def test_lists_and_dicts_are_written_as_their_items():
     record = {"by": ["Ann Lee", "", "Bo"], "at": {"city": "York", "tel": [1, None]}, "none": []}
     assert values(record) == "Ann Lee, Bo York, 1"
     assert ditto(record) == "COL by VAL Ann Lee, Bo COL at VAL York, 1 COL none VAL  "
+
+
+@pytest.mark.parametrize("end", ["", " "])
+def test_a_line_of_dittos_reaches_the_model_as_it_is_written(tiny, tmp_path, end):
+    model, tokenizer = tiny("roberta")
+    texts = [f"COL title VAL sony tv COL price VAL 20{end}", f"COL title VAL tv COL price VAL{end}"]
+    (tmp_path / "pairs.txt").write_text("\t".join([*texts, "1\n"]))
+    pair = cw.records_of(cw.read_pairs(tmp_path / "pairs.txt"))[0]
+    e = cw.Crew(cw.TransformerMatcher(model, tokenizer, serialize="ditto")).explain(*pair)
+    assert e.score == pytest.approx(own_score(model, tokenizer, *texts), abs=1e-6)
