@@ -7,11 +7,15 @@ import re
 ERRORS = {"false positive", "false negative"}
 
 _SAME = r"match(es|ed|ing)?|same|duplicates?|dupe?|equal|equivalent|paraphrase|similar|identical"
+_ZEROS = r"([.,]0+)?(e0+)?"
 _SPELLINGS = {
-    1: re.compile(rf"\+?1([.,]0+)?|(is|a)?({_SAME})(entity)?|y(es)?|t(rue)?|pos(itive)?"),
+    1: re.compile(
+        rf"\+?1{_ZEROS}|(is|a)?({_SAME})(entity)?|y(es)?|t(rue)?|pos(itive)?"
+        r"|wahr|vrai|verdadero|vero"  # as Excel exports TRUE in other languages
+    ),
     0: re.compile(
-        rf"0([.,]0+)?|(is)?(no|non|not|nota|un|mis|dis)({_SAME})(entity)?"
-        r"|different|distinct|no?|f(alse)?|neg(ative)?"
+        rf"0{_ZEROS}|(is)?(no|non|not|nota|un|mis|dis)({_SAME})(entity)?"
+        r"|different|distinct|no?|f(alse)?|neg(ative)?|falsch|faux|falso"
     ),
 }
 

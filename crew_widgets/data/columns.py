@@ -11,6 +11,7 @@ from crew_widgets.core.pair import SIDES, Side
 
 Sided: TypeAlias = dict[Side, dict[str, str]]  # for each side, its columns and their attributes
 
+_GLUED = r"(.*[^\d_. ]){}"
 # Marks that can only mean a side.
 _CLEAR = [
     ("{}[_. ](.+)", ("left", "right")),
@@ -25,7 +26,7 @@ _LOOSE = [
     ("(.+)_{}", ("x", "y", "z")),
     ("(.+)[_. ]{}", ("a", "b", "c")),
     ("(.+)[_. ]{}", ("1", "2", "3")),
-    (r"(.*[^\d_. ]){}", ("1", "2", "3")),
+    (_GLUED, ("1", "2", "3")),
     ("(?-i:(.*[a-z]){})", ("A", "B", "C")),
     ("(?-i:(.*[a-z]){})", ("Left", "Right")),
     ("(?-i:{}([A-Z].*))", ("left", "right")),
@@ -36,8 +37,7 @@ _ONLY_RIGHT = ("_right", "_pair")  # a polars join, and a Hugging Face pipeline'
 
 _ID = re.compile(r"_?id|(unique|record|rec|row)_?id|qid")
 _PAIR_ID = re.compile(r"_?id|pair_?id")
-_ROW_NUMBERS = re.compile(r"|unnamed:_\d+")
-_SPLINK = re.compile(r"gamma_.+|match_(key|weight)")
+_ROW_NUMBERS = re.compile(r"unnamed:_\d+")
 
 
 def plain(name: object) -> str:
@@ -75,6 +75,10 @@ def _loose(names: list[str]) -> list[Sided]:
     for template, marks in _LOOSE:
         left, right, *third = (_marked(names, template, mark) for mark in marks)
         shared = {*map(plain, left.values())} & {*map(plain, right.values())}
+        if template == _GLUED:  # `f1` alone marks nothing
+            left, right = (
+                {c: n for c, n in s.items() if plain(n) in shared} for s in (left, right)
+            )
         if shared and not any(plain(name) in shared for more in third for name in more.values()):
             found.append({"left": left, "right": right})
     for suffix in _ONLY_RIGHT:
@@ -95,7 +99,10 @@ def _bookkeeping(names: list[str], sides: Sided) -> set[str]:
     known = set(map(plain, attributes))
     unsided = {plain(name) for name in names if not any(name in side for side in sides.values())}
     proven = []
-    if any(map(_SPLINK.fullmatch, unsided)):
+    if (
+        any(n.startswith("gamma_") for n in unsided)
+        or {"match_weight", "match_probability"} <= unsided
+    ):
         proven = [*(f"tf_{re.escape(name)}" for name in known), "source_dataset", "__splink.*"]
         proven += ["true_match.*", "cluster(_id)?"]  # its ground truth
     if "unique_id" in known:
@@ -152,6 +159,12 @@ def both_sides(names: list[str], wanted: re.Pattern[str] = _ID) -> tuple[str, st
     return None
 
 
+def shared_attribute(left: str, right: str) -> str | None:
+    """`sku` for `sku_l` and `sku_r`, or for `sku1` and `sku2`."""
+    sides = _clear([left, right]) + _loose([left, right])
+    return next((s["left"][left] for s in sides if left in s["left"] and right in s["right"]), None)
+
+
 def two_ids(names: list[str]) -> tuple[str, str] | None:
     """Two columns, such as `idAbt` and `idBuy`, that are named as ids but not by side."""
     found = [n for n in names if looks_like_id(n) and not _PAIR_ID.fullmatch(plain(n))]
@@ -174,5 +187,5 @@ def header_rank(cells: list[str]) -> int:
 
 
 def check_distinct(names: Iterable[str], source: str) -> None:
-    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise ValueError(f"{source} has two columns named {repeated[0]!r}. Rename or drop one.")

@@ -34,10 +34,10 @@ def find_header(rows: list[list[str]], rank: Rank) -> Header:
 
 
 def without_empty_rows(table: pd.DataFrame) -> pd.DataFrame:
-    """Nor the header again, as it stands in files that were joined end to end."""
+    """Nor rules of dashes, nor the header again, as it stands in files that were joined end to end."""
     empty = repeated = table
     for at, name in enumerate(table.columns):
-        empty = empty[empty.iloc[:, at].str.strip() == ""]
+        empty = empty[empty.iloc[:, at].str.fullmatch(r"\s*(:?-{3,}:?\s*)?")]
         repeated = repeated[repeated.iloc[:, at] == name]
     unwanted = empty.index.union(repeated.index)
     return table.drop(unwanted).reset_index(drop=True) if len(unwanted) else table

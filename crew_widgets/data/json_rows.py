@@ -20,7 +20,8 @@ def is_json(head: str) -> bool:
     return bool(re.match(r'\s*(\{\s*"|\[\s*[\[{"])', head))
 
 
-def read(text: str, rank: Rank) -> pd.DataFrame:
+def read(text: str, rank: Rank, *, lines: bool) -> pd.DataFrame:
+    """`lines`: the file is named as JSON Lines, so one object of lists is a row, not columns."""
     decoder = json.JSONDecoder(
         parse_float=_Number, parse_int=_Number, parse_constant=lambda _: None
     )
@@ -29,7 +30,7 @@ def read(text: str, rank: Rank) -> pd.DataFrame:
     while start := next_value.search(text, end):
         item, end = decoder.raw_decode(text, start.start())
         items.append(item)
-    rows, index = _rows(items[0], rank) if len(items) == 1 else (items, None)
+    rows, index = _rows(items[0], rank, lines) if len(items) == 1 else (items, None)
     rows = [_row(item) for item in rows]
     names = dict.fromkeys(name for row in rows for name in row)
     if index is not None and all(isinstance(key, str) and key.isdecimal() for key in index):
@@ -39,7 +40,7 @@ def read(text: str, rank: Rank) -> pd.DataFrame:
     return pd.DataFrame({name: [row.get(name, "") for row in rows] for name in names}, index=index)
 
 
-def _rows(whole: Any, rank: Rank) -> tuple[list[Any], list[Any] | None]:
+def _rows(whole: Any, rank: Rank, lines: bool) -> tuple[list[Any], list[Any] | None]:
     """The rows in a file of one JSON value, and their index if it has one."""
     if isinstance(whole, list):
         return [whole] if _is_one_pair(whole, rank) else whole, None
@@ -52,11 +53,14 @@ def _rows(whole: Any, rank: Rank) -> tuple[list[Any], list[Any] | None]:
         inner = list(dict.fromkeys(key for part in parts for key in part))
         if {name.lower() for name in whole} == {*SIDES} and not all(map(str.isdecimal, inner)):
             return [whole], None
-        if all(map(str.isdecimal, inner)) or rank(list(whole)) >= rank(inner):
+        outer_named, inner_named = (
+            (not all(map(str.isdecimal, k)), rank(list(k))) for k in (whole, inner)
+        )
+        if outer_named >= inner_named:
             return [{name: part.get(key) for name, part in whole.items()} for key in inner], inner
         return parts, list(whole)
     lists = [part for part in parts if isinstance(part, list)]
-    if len(lists) == len(parts) > 1 and len(set(map(len, lists))) == 1:
+    if not lines and len(lists) == len(parts) > 1 and len(set(map(len, lists))) == 1:
         return [dict(zip(whole, row, strict=True)) for row in zip(*lists, strict=True)], None
     if len(lists) == 1 and not rank(list(whole)):  # {"data": [...]}, with notes beside it
         return lists[0], None

@@ -16,7 +16,7 @@ _NAME = re.compile(
 )
 _COMMON_WORD = re.compile(r"matching|same|target|y|y_true|class")  # a label only if it holds labels
 _NEVER = re.compile(
-    r"(gamma|tf|bf|mw)_.*|match_(key|weight|probability|confidence)|index|level_\d|cluster"
+    r"(gamma|tf|bf|mw)_.*|match_(key|weight|probability|confidence)|index|idx|row.*|level_\d|cluster"
     r"|(.*_)?(pred(ict(ed|ions?))?s?|prob(a|ability)?|confidence|similarity|fold|split)(_.*)?"
     r"|(z_)?score|y_?hat|is_(train|test|valid|hard_negative)"
 )
@@ -34,6 +34,8 @@ def named(table: pd.DataFrame) -> str | None:
     ]
     if "match_confidence" in map(plain, table.columns):  # Ditto's output: `match` is its prediction
         found = [name for name in found if plain(name) != "match"]
+    if "source" in map(plain, table.columns):  # the two ends of an edge
+        found = [name for name in found if plain(name) != "target" or table.shape[1] > 2]
     return _the_one([name for name in found if plain(name) == "label"] or found)
 
 

@@ -23,7 +23,7 @@ def tables_beside(source: object, name: str, ids: tuple[str, str]) -> list[Path]
     beside = sorted(Path(str(source)).expanduser().parent.iterdir()) if is_path(source) else []
     tables = []
     for side, column in zip(SIDES, ids, strict=True):
-        stems = {_DEEPMATCHER_TABLES[side], re.sub(r"^id_?|_?id$", "", columns.plain(column))}
+        stems = {_DEEPMATCHER_TABLES[side], _table_named(column)}
         found = [path for path in beside if _stem(path) in stems - {""}]
         if len(found) != 1:
             raise ValueError(
@@ -33,6 +33,18 @@ def tables_beside(source: object, name: str, ids: tuple[str, str]) -> list[Path]
             )
         tables += found
     return tables
+
+
+def in_table_order(ids: tuple[str, str], left: object, right: object) -> tuple[str, str]:
+    """`idBuy, idAbt` point the other way round if the tables are Abt.csv and Buy.csv."""
+    named = [_table_named(column) for column in ids]
+    files = [_stem(table) if is_path(table) else None for table in (left, right)]
+    crossed = named[::-1] in (files, list(_DEEPMATCHER_TABLES.values()))
+    return (ids[1], ids[0]) if crossed and named != files else ids
+
+
+def _table_named(column: str) -> str:
+    return re.sub(r"^id_?|_?id$", "", columns.plain(column))
 
 
 def _stem(path: object) -> str:
@@ -59,6 +71,7 @@ class Lookup:
 
     keys: tuple[str | None, str | None]
     by_index: bool
+    from_file: bool
     keep: Collection[str]
     text: TextOptions
 
@@ -67,6 +80,7 @@ class Lookup:
     ) -> tuple[dict[Side, pd.DataFrame], list[str]]:
         """Each side's records, in the pairs' order, and the tables' columns that were left out."""
         self._dropped: list[str] = []
+        self._pointed_to = columns.shared_attribute(*ids)
         sources = columns.both_sides(list(pairs.columns), SOURCE)
         wanted = [pairs[column].reset_index(drop=True) for column in ids]
         if isinstance(left, Mapping):
@@ -94,7 +108,7 @@ class Lookup:
         key = self.keys[at]
 
         def rank(cells: list[str]) -> int:
-            return 2 * any(_is_key(cell.strip(), key, ids[at]) for cell in cells)
+            return 2 * any(self._is_key(cell.strip(), key, ids[at]) for cell in cells)
 
         table = as_table(source, rank, self.text)
         if is_path(source):
@@ -127,6 +141,11 @@ class Lookup:
                 f"{title} has more than one row with id {index[index.duplicated()][0] or '(blank)'}. "
                 "Give each record its own id, or name another column as id_column=."
             )
+        if self.from_file and wanted.name in index:
+            raise ValueError(
+                f"The pairs' first row holds the id {wanted.name}, so it is no header. Put a line "
+                "such as left_id,right_id above it."
+            )
         texts = _as_text(wanted)
         rows = np.where(texts == "", -1, index.get_indexer(texts))
         if (rows < 0).any():
@@ -142,12 +161,16 @@ class Lookup:
 
     def _ids(self, table: pd.DataFrame, records: _Records, pointer: str) -> pd.Series:
         index, key = table.index, records.key
-        found = [c for c in table.columns if _is_key(c, key, pointer)]
-        named_alike = [c for c in found if c in (pointer, columns.unmarked(pointer))]
+        found = [c for c in table.columns if self._is_key(c, key, pointer)]
+        named_alike = [c for c in found if c in (pointer, self._pointed_to)]
         has_own_index = index.name is not None or index.inferred_type == "string"
         if key is None and self.by_index and not (records.name and not has_own_index):
             return index.to_series(name=None)
-        if index.name is not None and not named_alike and _is_key(str(index.name), key, pointer):
+        if (
+            index.name is not None
+            and not named_alike
+            and self._is_key(str(index.name), key, pointer)
+        ):
             return index.to_series(name=None)
         if found := named_alike or found:
             if not all(_as_text(table[c]).equals(_as_text(table[found[0]])) for c in found[1:]):
@@ -158,16 +181,18 @@ class Lookup:
         if key is None and has_own_index:
             return index.to_series(name=None)
         raise ValueError(
-            f"{records.title} has no {key or 'id'} among {list(table.columns)}. Name the column "
+            f"{records.title} has no {key or self._pointed_to or 'id'} among {list(table.columns)}. Name the column "
             f"that {pointer!r} points to as id_column=. If it points to a DataFrame's index, pass "
             'table.rename_axis("id").'
         )
 
-
-def _is_key(column: str, key: str | None, pointer: str) -> bool:
-    if key is not None:
-        return column == key
-    return columns.is_id(column) or column in (pointer, columns.unmarked(pointer))
+    def _is_key(self, column: str, key: str | None, pointer: str) -> bool:
+        if key is not None:
+            return column == key
+        wanted = self._pointed_to or "id"
+        to_id = not re.fullmatch("index|idx|row|position", columns.plain(wanted))
+        named = columns.plain(column) in map(columns.plain, (pointer, wanted))
+        return named or (to_id and columns.is_id(column))
 
 
 def _homes(tables: list[_Records], names: list[pd.Series]) -> dict[str, _Records]:

@@ -11,10 +11,11 @@ import pandas as pd
 from crew_widgets._utils.validation import check_choice
 from crew_widgets.core.pair import SIDES, Side
 from crew_widgets.data import columns, label_column, stacked, whole_records
-from crew_widgets.data.lookup import SOURCE, Lookup, tables_beside
+from crew_widgets.data.lookup import SOURCE, Lookup, in_table_order, tables_beside
 from crew_widgets.data.tables import Table, TextOptions, as_table, is_path
 
 _ID_NAMES = ["left_id", "right_id"]
+_SERIES = re.compile("add|line|street|phone|tel|mail|image|categor", re.IGNORECASE)
 
 
 def read_pairs(
@@ -52,6 +53,8 @@ def read_pairs(
     if right is not None and left is None:
         raise ValueError("right= needs left= too: the table that the first ids point into.")
     name, text = str(source) if is_path(source) else "The table", TextOptions(sep, encoding)
+    if not isinstance(keep, Iterable):
+        raise TypeError(f'keep must be a name or a list of names, such as "id", not {keep!r}.')
     asked = [keep] if isinstance(keep, str) else list(keep)
     table, by_index = _pairs_table(source, text, asked, has_tables=left is not None)
     # A frame that was read before remembers what was kept and dropped then.
@@ -75,19 +78,20 @@ def read_pairs(
         sides = {side: table[list(sided[side])].rename(columns=sided[side]) for side in SIDES}
     else:
         ids = ids or _id_columns(table, name, label, has_tables=left is not None)
+        ids = in_table_order(ids, left, right)
         if left is None:
             left, right = tables_beside(source, name, ids)
-        lookup = Lookup(_keys(id_column), by_index, kept, text)
+        lookup = Lookup(_keys(id_column), by_index, is_path(source), kept, text)
         sides, dropped_here = lookup.sides(table, ids, left, right)
         dropped += dropped_here
-    if label is None:
-        unsided = table.drop(columns=_used(sided, ids))
+    unsided = table.drop(columns=_used(sided, ids))
+    if label is None and not (by_index and unsided.shape[1] > 1):  # recordlinkage's features
         label = label_column.lone(unsided.drop(columns=asked, errors="ignore"))
 
     used = _used(sided, None) if left is None else list(ids or ())
     unused = [column for column in table.columns if column not in used and column != label]
-    for column in (column for column in unused if column in asked):
-        if column not in _used(sided, ids):  # it belongs to neither side, so both get it
+    for column in asked:
+        if column in unsided and column not in sides["left"]:  # of neither side, so both get it
             sides = {s: part.assign(**{column: table[column].array}) for s, part in sides.items()}
     sides["right"] = _renamed(sides, attribute_map or {})
     parts = [sides[side].add_prefix(f"{side}_").set_axis(table.index) for side in SIDES]
@@ -99,7 +103,7 @@ def read_pairs(
     elif pair_id := columns.pair_id_column(list(table.columns)):
         pairs.index = pd.Index(table[pair_id], name="id")
     attributes = list(dict.fromkeys(name for side in SIDES for name in sides[side].columns))
-    dropped = [c for c in dict.fromkeys(dropped + unused) if c and c not in asked]
+    dropped = [c for c in dict.fromkeys(dropped + unused) if c not in asked]
     dropped = [c for c in dropped if c not in pairs and columns.unmarked(c) not in asked]
     _check_kept(asked, [*attributes, *used], dropped)
     pairs.attrs = {"attributes": attributes, "dropped": dropped}
@@ -117,8 +121,8 @@ def _pairs_table(
     elif isinstance(source, pd.Series) and source.index.nlevels == 2:
         source = source.to_frame("label" if source.name is None else source.name)
     table = as_table(source, _header_rank, text)
-    levels = [str(level) for level in table.index.names]
-    if len(levels) != 2 or columns.both_sides(list(table.columns)):
+    names, levels = list(table.columns), [str(level) for level in table.index.names]
+    if len(levels) != 2 or columns.both_sides(names) or columns.two_ids(names):
         return table, False
     if has_tables:
         by_index = not columns.both_sides(levels) or "rec_id_1" in levels
@@ -155,10 +159,12 @@ def _holds_pairs(table: pd.DataFrame, sided: columns.Sided, rest: pd.DataFrame) 
     others = [c for c in others if not label_column.holds_labels(rest[c])]
     if all(column.lower().endswith(("_y", "_right")) for column in sided["right"]):
         return not others or any(is_text(table[column]) for column in sided["left"])  # join keys
-    named = label_column.named(rest)
-    return len(others) < len(sided["left"]) or bool(
-        named and label_column.holds_labels(rest[named])
-    )
+    if others and stacked.group_column(list(rest.columns)):
+        return False
+    if (named := label_column.named(rest)) and label_column.holds_labels(rest[named]):
+        return True
+    comes_in_series = all(_SERIES.search(name) for name in sided["left"].values())
+    return len(others) <= (0 if comes_in_series else len(sided["left"]))
 
 
 def _used(sided: columns.Sided | None, ids: tuple[str, str] | None) -> list[str]:
@@ -181,6 +187,8 @@ def _id_columns(
     ids = columns.two_ids(names)
     if ids is None and has_tables:
         marked = [column for column in others if columns.unmarked(column) != column]
+        if len(others) == 3 and label is None:
+            others = [column for column in others if not label_column.holds_labels(table[column])]
         if len(found := marked or others) == 2:
             ids = columns.both_sides(found, re.compile(".+")) or (found[0], found[1])
     if ids is None and has_tables:

@@ -15,7 +15,7 @@ from crew_widgets.data import columns, label_column
 MAX_PAIRS = 5_000_000
 
 _GROUPS = [r"z_cluster", r"pair(_?id)?", r"cluster_?id", r"cluster", r"(entity|match|group)_?id"]
-_SOURCE = re.compile(r"z_z?source|source_(file|dataset)")
+_SOURCE = re.compile(r"z_z?source|source_(file|dataset)|side")
 # What Zingg, dedupe and Splink add to a record beside its group.
 _ADDED = re.compile(
     rf"{_SOURCE.pattern}|z_(zid|prediction|(min|max)?score|ismatch)|(confidence|link)_score"
@@ -35,6 +35,14 @@ def joined(
         label = label_column.named(table) or False
         if label and not label_column.holds_labels(table[label]):
             label = False if columns.plain(label) != "z_ismatch" else label
+        if not label and "pair" in columns.plain(group):
+            labelled = [name for name in table if label_column.holds_labels(table[name])]
+            same = [
+                n
+                for n in labelled
+                if table[n].groupby(table[group].to_numpy()).nunique().max() == 1
+            ]
+            label = label_column.lone(table[same]) or False
     source = next((name for name in table if _SOURCE.fullmatch(columns.plain(name))), None)
     rows = _rows(table[group], table[source] if source else None, two_each=bool(label))
     dropped = [
@@ -42,7 +50,7 @@ def joined(
         for name in table.columns
         if name != label
         and name not in keep
-        and (name == group or not name or _ADDED.fullmatch(columns.plain(name)))
+        and (name == group or _ADDED.fullmatch(columns.plain(name)))
     ]
     records = table.drop(columns=[*dropped, *([label] if label else [])])
     pairs = pd.concat(
@@ -65,8 +73,8 @@ def joined(
 
 
 def _rows(groups: pd.Series, sources: pd.Series | None, *, two_each: bool) -> np.ndarray:
-    """The positions of each pair's left and right record. A blank group holds no pair."""
-    codes, names = pd.factorize(groups.mask(groups.astype(str).str.strip() == ""))
+    """The positions of each pair's left and right record. A group of blank or -1 holds no pair."""
+    codes, names = pd.factorize(groups.mask(groups.astype(str).str.strip().isin(["", "-1"])))
     sizes = np.bincount(codes[codes >= 0], minlength=len(names))
     if (two_each or "pair" in columns.plain(groups.name)) and (sizes != 2).any():
         odd = np.argmax(sizes != 2)

@@ -76,9 +76,11 @@ def as_table(source: Any, rank: Rank, text: TextOptions) -> pd.DataFrame:
     else:
         raise TypeError(f"Pass a file's path or a DataFrame, not a {type(source).__name__}.")
     names = ["_".join(filter(None, map(str, n))) if isinstance(n, tuple) else n for n in table]
-    table = table.set_axis([str(name).strip() for name in names], axis=1)
+    table = table.set_axis(
+        [str(n).strip() or f"Unnamed: {at}" for at, n in enumerate(names)], axis=1
+    )
     columns.check_distinct(table.columns, str(source) if is_path(source) else "The table")
-    return table.drop(columns="") if "" in table else table
+    return table
 
 
 def _from_arrow(table: pa.Table) -> pd.DataFrame:
@@ -101,21 +103,24 @@ def _read(path: Path, rank: Rank, text: TextOptions) -> pd.DataFrame:
     if not path.exists():
         raise ValueError(f"There is no file {path}. Check the path.")
     try:
-        return _parquet_folder(path) if path.is_dir() else _parse(path.read_bytes(), rank, text)
+        if path.is_dir():
+            return _parquet_folder(path)
+        return _parse(path.read_bytes(), path.name, rank, text)
     except UnicodeError as error:
         raise ValueError(f"Cannot read {path} ({error}). Name its encoding=.") from error
     except _UNREADABLE + _DAMAGED as error:
         raise ValueError(f"Cannot read {path}: {str(error).rstrip('.')}.") from error
 
 
-def _parse(content: bytes, rank: Rank, options: TextOptions) -> pd.DataFrame:
+def _parse(content: bytes, name: str, rank: Rank, options: TextOptions) -> pd.DataFrame:
     for magic, library in _UNPACK.items():
         if content.startswith(magic):
             content = library.decompress(content)
     if content.startswith(b"PK\x03\x04"):
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if "[Content_Types].xml" not in archive.namelist():
-                return _parse(archive.read(_only_file(archive)), rank, options)
+                name = _only_file(archive)
+                return _parse(archive.read(name), name, rank, options)
         from crew_widgets.data import excel  # openpyxl is slow to import
 
         return excel.read(content, rank)
@@ -142,7 +147,7 @@ def _parse(content: bytes, rank: Rank, options: TextOptions) -> pd.DataFrame:
     if not head.strip():
         raise ValueError("it is empty")
     if json_rows.is_json(head):
-        return json_rows.read(text, rank)
+        return json_rows.read(text, rank, lines=bool(re.search(r"(?i)\.(jsonl|ndjson)", name)))
     if whole_records.is_ditto_file(head):
         return whole_records.ditto_file(text)
     data = text.encode()

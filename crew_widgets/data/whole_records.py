@@ -9,10 +9,11 @@ import pandas as pd
 
 from crew_widgets.core import ditto_text
 from crew_widgets.core.ditto_text import Name
+from crew_widgets.core.labels import meaning
 from crew_widgets.core.pair import SIDES, TEXT_ATTRIBUTE
 from crew_widgets.core.words import is_missing, text_of
 
-_DITTO_LINE = re.compile(r"^ *COL .+? VAL.*\t *COL .+? VAL", re.MULTILINE)
+_DITTO_LINE = re.compile(r'^"? *COL .+? VAL.*\t"? *COL .+? VAL', re.MULTILINE)
 _WHOLE = re.compile(r"(left)|(right)|(?:record|entity)_?(?:([1al])|([2br]))")
 
 
@@ -33,9 +34,10 @@ def ditto_file(text: str) -> pd.DataFrame:
     """On each line: a record, a tab, the other record, and perhaps a tab and the label."""
     rows: list[list[str]] = []
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
-        if not line.strip(" \t\x1a") or not (rows or "COL " in line):  # an empty row or a title
+        cells = [_unquoted(cell) for cell in line.rstrip("\t").split("\t")]
+        is_title = not (rows or "COL " in line or (cells[2:] and meaning(cells[2]) is not None))
+        if is_title or not line.strip(" \t\x1a"):
             continue
-        cells = line.rstrip("\t").split("\t")
         if len(cells) == 1 and "\t" in line:
             cells.append("")
         if len(cells) not in (2, 3):
@@ -43,6 +45,12 @@ def ditto_file(text: str) -> pd.DataFrame:
         rows.append(cells)
     table = pd.DataFrame(rows, dtype=object)
     return table.set_axis([*SIDES, "label"][: table.shape[1]], axis=1)
+
+
+def _unquoted(cell: str) -> str:
+    """Ditto quotes nothing, but a spreadsheet that saves its file does."""
+    is_quoted = re.fullmatch(r'"( *COL (?:[^"]|"")*|\d)"', cell)
+    return cell[1:-1].replace('""', '"') if is_quoted else cell
 
 
 def spread(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:

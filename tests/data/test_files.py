@@ -293,3 +293,17 @@ def test_dittos_spacing_lasts_through_edits(saved):
 def test_dittos_text_in_a_sentence_column_is_not_marked_twice():
     frame = pd.DataFrame({"sentence1": ["COL a VAL x"], "sentence2": ["COL a VAL y "]})
     assert list(map(ditto_text.write, cw.records_of(frame)[0])) == frame.iloc[0].tolist()
+
+
+def test_dittos_text_as_a_spreadsheet_saves_it(saved):
+    path = saved('Export\n"COL a VAL 24"" tv "\tCOL a VAL y \t1.0E+00\n')
+    assert cw.read_pairs(path).to_numpy().tolist() == [['24" tv', "y", 1]]
+
+
+def test_one_line_of_lists_is_a_row_in_json_lines(saved):
+    path = saved('{"left_t": ["a", "b"], "right_t": ["c", "d"]}\n', "p.jsonl")
+    assert cw.records_of(path) == [({"t": ["a", "b"]}, {"t": ["c", "d"]})]
+
+
+def test_a_column_with_no_name_is_listed_as_dropped(saved):
+    assert PairList(saved("left_a,,right_a\na,note,b\n")).dropped == ("Unnamed: 1",)

@@ -282,3 +282,39 @@ def test_rows_are_the_same_in_any_order_of_asking():
     assert [pairs[row][0]["n"] for row in (699, 0, 256, 255, -1)] == [699, 0, 256, 255, 699]
     pairs[0][0]["n"] = "changed"
     assert [left["n"] for left, _ in PairList(pairs)] == list(range(700))
+
+
+def test_id_columns_point_to_the_tables_that_they_name(tmp_path):
+    CRM.to_csv(crm := tmp_path / "crm.csv", index=False)
+    WEB.to_csv(web := tmp_path / "web.csv", index=False)
+    path = tmp_path / "ids.csv"
+    for text in ("idWeb,idCrm\n1,2", "tableB_id,tableA_id\n1,2", "source,target\n2,1"):
+        path.write_text(text)
+        assert names(cw.read_pairs(path, left=crm, right=web)) == [("crm two", "web one")]
+    for text, cause in (("1,2\n2,1", "no header"), ("left_index,right_index\n1,1", "id_column=")):
+        path.write_text(text)
+        with pytest.raises(ValueError, match=cause):
+            cw.read_pairs(path, left=crm, right=web)
+
+
+def test_recordlinkages_features_are_no_label():
+    links = pd.MultiIndex.from_tuples([(0, 1), (1, 2)])
+    features = pd.DataFrame({"name": [1, 0], "zip": [0.2, 0.3]}, index=links)
+    assert "label" not in cw.read_pairs(features, left=SHOP)
+
+
+def test_a_pair_id_does_not_replace_the_ids_that_are_kept():
+    pairs = PairList(table(id=9, left_id=1, right_id=2), keep="id")
+    assert [record["id"] for record in pairs[0]] == [1, 2]
+
+
+def test_two_rows_for_each_pair():
+    rows = {"pair_id": [1, 1, 2, 2], "side": ["right", "left", "left", "right"]}
+    rows |= {"name": ["anne", "ann", "bob", "rob"], "verdict": ["yes", "yes", "no", "no"]}
+    pairs = PairList(pd.DataFrame(rows))
+    assert (list(pairs), pairs.labels) == (PAIRS[:2], [1, 0])
+
+
+def test_noise_is_no_cluster_and_address_lines_are_no_sides():
+    rows = {"cluster": [-1, -1, 0, 0], "name": list("abcd"), "line1": "x", "line2": "y"}
+    assert names(pd.DataFrame(rows)) == [("c", "d")]
