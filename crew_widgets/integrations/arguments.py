@@ -8,11 +8,16 @@ import numpy as np
 import torch
 
 from crew_widgets._utils.arrays import Ints
-from crew_widgets.integrations.tensors import Tensors
+
+Tensors = tuple[torch.Tensor, ...]
 
 
 def as_tuple(value: Any) -> tuple[Any, ...]:
     return value if isinstance(value, tuple) else (value,)
+
+
+def has_rows(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and value.ndim > 0
 
 
 def broadcast(name: str, given: tuple[Any, ...], inputs: Tensors) -> Tensors:
@@ -24,7 +29,8 @@ def broadcast(name: str, given: tuple[Any, ...], inputs: Tensors) -> Tensors:
     except (RuntimeError, TypeError, ValueError) as error:
         shapes = ", ".join(str(tuple(x.shape)) for x in inputs)
         raise ValueError(
-            f"{name} needs one entry for each input, to fit shapes {shapes}."
+            f"{name} needs one entry for each input, with one row or as many, to fit shapes "
+            f"{shapes}. Of a larger sample, pass one row, such as sample.mean(0, keepdim=True)."
         ) from error
 
 
@@ -32,9 +38,31 @@ def flat_features(inputs: Tensors, feature_mask: Any) -> Ints:
     """For each row and position, its feature. By default each position is one, as in Captum."""
     if feature_mask is None:
         return np.tile(np.arange(sum(x[0].numel() for x in inputs)), (len(inputs[0]), 1))
+    if isinstance(feature_mask, int):
+        raise TypeError("The fifth argument is feature_mask, a tensor. Pass n_steps by its name.")
     masks = broadcast("feature_mask", as_tuple(feature_mask), inputs)
     flat = torch.cat([mask.reshape(len(mask), -1).cpu().long() for mask in masks], dim=1).numpy()
     return flat - flat.min()
+
+
+def row_extra(extra: Any, row: int, count: int) -> tuple[Any, ...]:
+    """One row's `additional_forward_args`: as in Captum, what has a row for each is split."""
+    return tuple(
+        part[row : row + 1]
+        if (has_rows(part) or isinstance(part, list)) and len(part) == count
+        else part
+        for part in (() if extra is None else as_tuple(extra))
+    )
+
+
+def row_target(target: Any, row: int, count: int) -> Any:
+    if torch.is_tensor(target):
+        target = target.flatten().tolist() * (count if target.numel() == 1 else 1)
+    if not isinstance(target, list):
+        return target
+    if len(target) != count:
+        raise ValueError(f"target lists {len(target)} targets for a batch of {count}.")
+    return target[row]
 
 
 def row_attributes(attributes: Any, row: int, ids: torch.Tensor | None) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from inspect import signature
@@ -12,32 +12,26 @@ from typing import Any
 
 import numpy as np
 import torch
-from captum._utils.common import _format_additional_forward_args
-from captum.attr import PerturbationAttribution
-from captum.attr._utils.batching import _batch_example_iterator
-from captum.attr._utils.visualization import VisualizationDataRecord
+from captum.attr import PerturbationAttribution, visualization
 from captum.log import log_usage
 
 from crew_widgets._utils.arrays import Ints
 from crew_widgets._utils.validation import check_count
 from crew_widgets.core.explanation import Explanation
-from crew_widgets.core.live import LiveModel
-from crew_widgets.core.scorer import Readings, Scorer
+from crew_widgets.core.scorer import Scorer
 from crew_widgets.core.subject import Subject
 from crew_widgets.core.words import check_word_count
-from crew_widgets.integrations import tensors
-from crew_widgets.integrations.arguments import (
-    as_tuple,
-    broadcast,
-    flat_features,
-    row_attributes,
-    shaped_like,
-)
+from crew_widgets.integrations import arguments, layers, roles
+from crew_widgets.integrations.arguments import as_tuple, shaped_like
+from crew_widgets.integrations.live import LiveScorer, without_verdict
 from crew_widgets.integrations.tensors import Row
 from crew_widgets.integrations.tokens import WordReader
+from crew_widgets.integrations.units import Unit, named_features, regrouped, values_and_words
 from crew_widgets.method import pipeline
 from crew_widgets.method.recipe import least_calls
 from crew_widgets.method.settings import Settings, spending
+
+_USUAL_STEPS = 50  # the rows that Integrated Gradients sends in one call
 
 
 @dataclass
@@ -47,27 +41,18 @@ class _Result:
     explanation: Explanation
     clusters: Ints
     features: Ints
-
-
-@dataclass
-class _LiveForward(LiveModel):
-    scorer: Scorer
-    reads_text = False
-
-    def what_if(self, e: Explanation, removed: Iterable[int], texts: Mapping[int, str]) -> float:
-        return float(self.scorer.exact(e.mask_without(removed)[None])[0])
-
-    def with_counterfactual(self, e: Explanation) -> Explanation:
-        raise ValueError("Counterfactuals edit records. Use Crew(matcher), which has them.")
+    row: Row
+    units: list[Unit]
 
 
 class CrewAttribution(PerturbationAttribution):
-    """Stands in for `captum.attr.Lime`: each token gets the weight of its cluster of words.
+    """Stands in for Captum's `Lime`, `IntegratedGradients` and `LayerIntegratedGradients`.
 
         >>> CrewAttribution(forward, tokenizer=tok).attribute(input_ids, target=1)
 
     Args:
         forward_func: from the inputs to a tensor of probabilities or logits.
+        layer: an embedding layer, or a list of them, whose output's shape the result is to have.
         tokenizer: the one that made the ids. Plain float inputs need none.
         feature_names: for inputs without a tokenizer, the name of each feature.
         options: `weighter`, `seed` and the other options of `Crew`.
@@ -76,6 +61,7 @@ class CrewAttribution(PerturbationAttribution):
     def __init__(
         self,
         forward_func: Callable[..., Any],
+        layer: torch.nn.Module | list[torch.nn.Module] | None = None,
         *,
         tokenizer: Any = None,
         feature_names: Sequence[str] | None = None,
@@ -83,8 +69,15 @@ class CrewAttribution(PerturbationAttribution):
     ) -> None:
         if not callable(forward_func):
             raise TypeError("forward_func must be a function or a model.")
+        self._layers = [] if layer is None else layer if isinstance(layer, list) else [layer]
+        are_layers = all(isinstance(found, torch.nn.Module) for found in self._layers)
+        if self._layers and (tokenizer is None or not are_layers):
+            raise TypeError(
+                "The second argument is the layer that embeds token ids, and needs their "
+                "tokenizer by name: CrewAttribution(forward, layer, tokenizer=tok)."
+            )
         super().__init__(forward_func)
-        self.tokenizer = tokenizer
+        self.layer, self.tokenizer = layer, tokenizer
         self.feature_names = None if feature_names is None else list(map(str, feature_names))
         self.settings = Settings.of(**options)
         self._reader = None if tokenizer is None else WordReader(tokenizer)
@@ -102,23 +95,31 @@ class CrewAttribution(PerturbationAttribution):
         additional_forward_args: Any = None,
         feature_mask: Any = None,
         n_samples: int | None = None,
-        perturbations_per_eval: int = 1,
+        perturbations_per_eval: int | None = None,
         return_input_shape: bool = True,
         show_progress: bool = False,
         *,
         attributes: Sequence[Any] | None = None,
-        divide: bool = False,
+        divide: bool | None = None,
+        return_convergence_delta: bool = False,
+        n_steps: int | None = None,
+        internal_batch_size: int | None = None,
+        method: str | None = None,
     ) -> Any:
         """Attributions in the form of `Lime.attribute`, whose nine arguments these are.
 
         `n_samples` is the total over both stages; by default CREW samples until it has settled.
         `attributes` names each token's attribute, in one list or a list per row; None leaves a
-        token alone. With `divide`, a cluster's weight is shared among its tokens, so that sums
-        over tokens, as in `captum.metrics.infidelity`, are right.
+        token alone. With `divide`, the default beside a layer, a cluster's weight is shared among
+        its tokens, so that sums over tokens, as in `captum.metrics.infidelity`, are right.
+
+        The last four are those of Integrated Gradients. `n_steps` and `internal_batch_size` only
+        show how many rows the forward function takes at once, and `method` has no effect.
         """
         results = self._explain_rows(
-            *(inputs, baselines, target, additional_forward_args, feature_mask),
-            *(n_samples, perturbations_per_eval, show_progress, attributes),
+            *(inputs, baselines, target, additional_forward_args, feature_mask, n_samples),
+            *(perturbations_per_eval, show_progress, attributes),
+            *(return_convergence_delta, n_steps, internal_batch_size),
         )
         rows = []
         for result in results:
@@ -127,11 +128,15 @@ class CrewAttribution(PerturbationAttribution):
                 clusters = np.full(max(found.features.max() for found in results) + 1, -1)
                 np.maximum.at(clusters, result.features, result.clusters)
             weights = np.array([*(cluster.weight for cluster in result.explanation.clusters), 0])
-            if divide:
+            if divide or (divide is None and self._layers):
                 weights[:-1] /= np.bincount(clusters[clusters >= 0], minlength=len(weights) - 1)
             rows.append(weights[clusters])
         flat = torch.tensor(np.stack(rows), dtype=torch.float32)
-        return shaped_like(inputs, flat) if return_input_shape else flat
+        shaped = self._shaped(inputs, flat, results[0].row) if return_input_shape else flat
+        if not return_convergence_delta:
+            return shaped
+        rises = [found.explanation.score - found.explanation.base_score for found in results]
+        return shaped, (flat.sum(dim=1) - torch.tensor(rises)).to(as_tuple(inputs)[0].device)
 
     def explain(self, *args: Any, **kwargs: Any) -> Explanation | list[Explanation]:
         """The full explanation for the arguments of `attribute`; for a batch, a list of them."""
@@ -152,12 +157,8 @@ class CrewAttribution(PerturbationAttribution):
     def baselines(self, inputs: Any, *, attributes: Sequence[Any] | None = None) -> Any:
         """The inputs with every word padded out: CREW's baseline, for other Captum methods."""
         rows = []
-        for row, ids, names in self._rows(inputs, None, None, None, attributes):
-            is_word = (
-                row.unit_of_position(row.words(self._reader, ids, names)) >= 0
-                if self._reader
-                else True
-            )
+        for row in self._rows(inputs, None, None, None, attributes):
+            is_word = row.word_of_position(row.words(self._reader)) >= 0 if self._reader else True
             flat = torch.cat([x.cpu().flatten().double() for x in row.inputs])
             rows.append(flat.masked_fill(torch.as_tensor(is_word), self._default_baseline()))
         shaped = as_tuple(shaped_like(inputs, torch.stack(rows)))
@@ -165,21 +166,33 @@ class CrewAttribution(PerturbationAttribution):
         return typed if isinstance(inputs, tuple) else typed[0]
 
     @staticmethod
-    def visualization_record(e: Explanation, true_class: object = "") -> VisualizationDataRecord:
+    def visualization_record(
+        e: Explanation, true_class: object = ""
+    ) -> visualization.VisualizationDataRecord:
         """An explanation for `visualize_text`, as whole words. Captum does not escape them."""
         weights = torch.tensor([e.clusters[rank].weight for rank in e.labels])
         verdict = {True: "match", False: "non-match", None: ""}[e.is_match]
         words = [html.escape(word.text) for word in e.words]
         total = sum(cluster.weight for cluster in e.clusters)
-        return VisualizationDataRecord(
+        return visualization.VisualizationDataRecord(
             weights, e.score, verdict, html.escape(str(true_class)), "match", total, words, 0.0
         )
+
+    def _shaped(self, inputs: Any, flat: torch.Tensor, row: Row) -> Any:
+        shaped = shaped_like(inputs, flat)
+        if not self._layers:
+            return shaped
+        of_tokens = tuple(as_tuple(shaped)[at] for at in row.ids)
+        wide = [
+            layers.spread(of_tokens, *found) for found in layers.embedding_widths(self._layers, row)
+        ]
+        return wide if isinstance(self.layer, list) else wide[0]
 
     def _explain_call(self, args: Any, kwargs: Any) -> tuple[Any, list[_Result]]:
         call = signature(self.attribute).bind(*args, **kwargs)
         call.apply_defaults()
-        del call.arguments["return_input_shape"], call.arguments["divide"]
-        return call.arguments["inputs"], self._explain_rows(**call.arguments)
+        needed = {name: call.arguments[name] for name in signature(self._explain_rows).parameters}
+        return needed["inputs"], self._explain_rows(**needed)
 
     def _explain_rows(
         self,
@@ -189,81 +202,77 @@ class CrewAttribution(PerturbationAttribution):
         additional_forward_args: Any,
         feature_mask: Any,
         n_samples: int | None,
-        perturbations_per_eval: int,
+        perturbations_per_eval: int | None,
         show_progress: bool,
         attributes: Sequence[Any] | None,
+        return_convergence_delta: bool,
+        n_steps: int | None,
+        internal_batch_size: int | None,
     ) -> list[_Result]:
         check_count("n_samples", n_samples, optional=True)
-        check_count("perturbations_per_eval", perturbations_per_eval)
+        check_count("perturbations_per_eval", perturbations_per_eval, optional=True)
         rows = self._rows(inputs, baselines, target, additional_forward_args, attributes)
-        if (
-            not self._reader
-            and feature_mask is None
-            and not as_tuple(inputs)[0].is_floating_point()
-        ):
+        if not (self._reader or feature_mask is not None or rows[0].inputs[0].is_floating_point()):
             raise ValueError(
                 "The inputs are whole numbers, so they look like token ids. Pass "
                 "CrewAttribution(forward, tokenizer=tok), or a feature_mask of the units to cluster."
             )
-        settings = replace(self.settings, batch_size=perturbations_per_eval, progress=show_progress)
-        if not self._reader and not self.feature_names:
-            settings = replace(settings, semantic=0.0)  # numbered features mean nothing
-        all_features = flat_features(as_tuple(inputs), feature_mask)
+        # Lime's forward function may take one row only. That of a gradient method takes many.
+        steps = n_steps and min(n_steps, _USUAL_STEPS)
+        usual = _USUAL_STEPS if self._layers or return_convergence_delta else 1
+        batch_size = perturbations_per_eval or internal_batch_size or steps or usual
+        settings = replace(self.settings, batch_size=batch_size, progress=show_progress)
+        if not self._reader:
+            settings = replace(settings, semantic=0.0)  # the spelling of a number means nothing
         results = []
-        for (row, ids, names), features in zip(rows, all_features, strict=True):
+        for row, features in zip(
+            rows, arguments.flat_features(as_tuple(inputs), feature_mask), strict=True
+        ):
             if not self._reader:
-                units = tensors.named_features(features, self.feature_names)
+                units = named_features(features, self.feature_names, row.numbers())
             else:
-                units = row.words(self._reader, ids, names)
+                units = row.words(self._reader)
                 if feature_mask is not None:
-                    units = tensors.regrouped(units, features, partial(self._decode, row))
-            check_word_count(len(units))
-            owner = row.unit_of_position(units)
-            budgeted = _within(settings, n_samples, len(units))
-            evaluate, seen = partial(_read, row, owner), np.ones(len(units), dtype=bool)
-            scorer = Scorer(evaluate, seen, batch_size=perturbations_per_eval)
-            with scorer.budget.at_most(budgeted.max_calls or np.inf):
-                e = pipeline.explain(Subject(*tensors.values_and_words(units), scorer), budgeted)
-            e = e if row.is_probability else replace(e, threshold=None)
-            clusters = np.array([*e.labels, -1])[owner]
-            results.append(_Result(e.connected(_LiveForward(scorer)), clusters, features))
+                    units = regrouped(units, features, partial(self._decode, row))
+            owner = row.word_of_position(units)
+            e = _explain_row(row, units, owner, settings, n_samples)
+            results.append(_Result(e, np.array([*e.labels, -1])[owner], features, row, units))
         return results
 
     def _rows(
         self, inputs: Any, baselines: Any, target: Any, extra: Any, attributes: Any
-    ) -> list[tuple[Row, list[int], Any]]:
-        """Each row of the batch, with the inputs that hold ids, and its tokens' attributes."""
+    ) -> list[Row]:
         inputs = as_tuple(inputs)
-        if not all(isinstance(x, torch.Tensor) and x.ndim and len(x) for x in inputs):
+        if not all(arguments.has_rows(x) and len(x) for x in inputs):
             raise TypeError(
                 "inputs must be a tensor or a tuple of tensors, with a batch of at least one. "
                 "From a tokenizer's output, pass encoded['input_ids']."
             )
-        ids = tensors.id_tensors(inputs) if self._reader else []
+        inputs, count = tuple(x.detach() for x in inputs), len(inputs[0])
+        if any(len(x) != count for x in inputs):
+            raise ValueError(
+                "Every input needs the same number of rows. Pass a tensor that all rows share "
+                "as additional_forward_args."
+            )
+        ids = roles.id_tensors(inputs, self.tokenizer) if self._reader else []
         if ids and inputs[ids[0]].is_floating_point():
-            inputs = tuple(x.round().long() if tensors.is_whole(x) else x for x in inputs)
+            inputs = tuple(x.round().long() if roles.is_whole(x) else x for x in inputs)
         given = self._default_baseline() if baselines is None else baselines
         given = given if isinstance(given, tuple) else (given,) * len(inputs)
-        bases = broadcast("baselines", given, inputs)
-        bases = tuple(base.to(x.device, x.dtype) for base, x in zip(bases, inputs, strict=True))
-        count = len(inputs[0])
-        if isinstance(target, list) and len(target) != count:
-            raise ValueError(f"target lists {len(target)} targets for a batch of {count}.")
-        batch = _batch_example_iterator(
-            count, inputs, bases, _format_additional_forward_args(extra)
-        )
-        rows = []
-        for at, (row_inputs, row_bases, row_extra) in enumerate(batch):
-            per_row = isinstance(target, list) or (torch.is_tensor(target) and target.numel() > 1)
-            row = Row(
+        bases = arguments.broadcast("baselines", given, inputs)
+        bases = tuple(b.detach().to(x.device, x.dtype) for b, x in zip(bases, inputs, strict=True))
+        return [
+            Row(
                 self.forward_func,
-                row_inputs,
-                row_bases,
-                target[at] if per_row else target,
-                row_extra,
+                tuple(x[at : at + 1] for x in inputs),
+                tuple(x[at : at + 1] for x in bases),
+                arguments.row_target(target, at, count),
+                arguments.row_extra(extra, at, count),
+                ids,
+                arguments.row_attributes(attributes, at, inputs[ids[0]] if ids else None),
             )
-            rows.append((row, ids, row_attributes(attributes, at, inputs[ids[0]] if ids else None)))
-        return rows
+            for at in range(count)
+        ]
 
     def _default_baseline(self) -> int:
         if self.tokenizer is None:
@@ -277,8 +286,17 @@ class CrewAttribution(PerturbationAttribution):
         return self.tokenizer.decode(ids).strip().removeprefix("##")
 
 
-def _read(row: Row, owner: Ints, masks: list[Any]) -> Readings:
-    return Readings.of(row.evaluate(owner, np.array(masks)))
+def _explain_row(
+    row: Row, units: list[Unit], owner: Ints, settings: Settings, n_samples: int | None
+) -> Explanation:
+    values, words = values_and_words(units)
+    check_word_count(len(words))
+    settings = _within(settings, n_samples, len(words))
+    seen = np.ones(len(words), dtype=bool)
+    scorer = Scorer(partial(row.read, owner), seen, batch_size=settings.batch_size)
+    with scorer.budget.at_most(settings.max_calls or np.inf):
+        e = pipeline.explain(Subject(values, words, scorer), settings)
+    return (e if row.is_probability else without_verdict(e)).connected(LiveScorer(scorer))
 
 
 def _within(settings: Settings, n_samples: int | None, n_units: int) -> Settings:

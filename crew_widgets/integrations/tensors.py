@@ -1,41 +1,22 @@
-"""One row of a Captum call, as units to keep or replace and a function from masks to scores."""
+"""One row of a Captum call, as a function from masks to scores."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, groupby
+from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 import torch
-from captum._utils.common import _expand_additional_forward_args, _select_targets
 
-from crew_widgets._utils.arrays import Floats, Ints, Masks
+from crew_widgets._utils.arrays import Floats, Ints
 from crew_widgets.core.pair import SIDES
-from crew_widgets.core.values import Value, Word
-from crew_widgets.core.words import check_word_count
-from crew_widgets.data.columns import attribute_columns
-from crew_widgets.integrations.tokens import Unit, WordReader
-
-Tensors = tuple[torch.Tensor, ...]
-
-
-def id_tensors(inputs: Tensors) -> list[int]:
-    """Which inputs hold token ids, as against segments, an attention mask or positions."""
-    whole = [at for at, tensor in enumerate(inputs) if is_whole(tensor) and tensor.ndim == 2]
-    found = [at for at in whole if (inputs[at].long().diff().abs() > 2).any()]
-    if not whole or len(found) > 2:
-        raise ValueError(
-            "With tokenizer=, inputs must hold token ids of shape (batch, tokens): one tensor "
-            "for the pair, or one for each record. For embeddings, pass the ids in their place."
-        )
-    return found or whole[:1]
-
-
-def is_whole(tensor: torch.Tensor) -> bool:
-    # Captum's sensitivity_max adds a little noise to ids, which leaves each the same token.
-    return not tensor.is_floating_point() or bool(((tensor - tensor.round()).abs() < 0.25).all())
+from crew_widgets.core.scorer import Readings
+from crew_widgets.integrations.arguments import Tensors, as_tuple, has_rows
+from crew_widgets.integrations.tokens import WordReader
+from crew_widgets.integrations.units import Unit
 
 
 @dataclass
@@ -44,36 +25,44 @@ class Row:
 
     forward: Callable[..., Any]
     inputs: Tensors
-    baselines: tuple[Any, ...]
+    baselines: Tensors
     target: Any
-    extra: Any
+    extra: tuple[Any, ...]
+    ids: list[int]  # which inputs hold token ids
+    attributes: Sequence[Any] | None  # of each token
     is_probability: bool = True
 
-    @property
+    @cached_property
     def offsets(self) -> list[int]:
         return list(accumulate((tensor.numel() for tensor in self.inputs), initial=0))
 
-    def words(
-        self, reader: WordReader, ids: list[int], attributes: Sequence[Any] | None
-    ) -> list[Unit]:
+    def numbers(self) -> list[Any]:
+        """The flattened inputs, each in the fewest digits that its type needs."""
+        flat = [x.cpu().flatten() for x in self.inputs]
+        arrays = [(x.float() if x.dtype == torch.bfloat16 else x).numpy() for x in flat]
+        return [float(str(n)) if a.dtype.kind == "f" else int(n) for a in arrays for n in a]
+
+    def words(self, reader: WordReader) -> list[Unit]:
         units = []
-        for side, at in zip(SIDES, ids, strict=False):
-            for unit in reader.read(self.inputs[at][0].tolist(), attributes):
+        for side, at in zip(SIDES, self.ids, strict=False):
+            for unit in reader.read(self.inputs[at][0].tolist(), self.attributes):
                 unit.positions = [self.offsets[at] + position for position in unit.positions]
+                unit.after += self.offsets[at]
                 unit.attribute = str(unit.attribute)
-                units.append(replace(unit, side=side) if len(ids) == 2 else unit)
+                units.append(replace(unit, side=side) if len(self.ids) == 2 else unit)
         return units
 
-    def unit_of_position(self, units: list[Unit]) -> Ints:
-        """-1 where a position belongs to no unit."""
+    def word_of_position(self, units: list[Unit]) -> Ints:
+        """-1 where a position belongs to no word."""
         owner = np.full(self.offsets[-1], -1)
-        for index, unit in enumerate(units):
+        for index, unit in enumerate(unit for unit in units if unit.positions):
             owner[unit.positions] = index
         return owner
 
-    def evaluate(self, owner: Ints, masks: Masks) -> Floats:
+    def read(self, owner: Ints, masks: list[Any]) -> Readings:
+        """The scores with the baseline in place of the words that each mask removes."""
         count = len(masks)
-        keep = np.concatenate([masks, np.ones((count, 1), dtype=bool)], axis=1)[:, owner]
+        keep = np.concatenate([np.array(masks), np.ones((count, 1), dtype=bool)], axis=1)[:, owner]
         batch = [
             torch.where(
                 torch.from_numpy(kept).to(x.device).reshape(count, *x.shape[1:]), x, baseline
@@ -82,15 +71,17 @@ class Row:
                 self.inputs, self.baselines, np.split(keep, self.offsets[1:-1], axis=1), strict=True
             )
         ]
+        extra = [torch.cat([part] * count) if has_rows(part) else part for part in self.extra]
+        scores = self.call(batch, extra)
+        return Readings.of(scores) if self.is_probability else Readings(scores, scores * np.nan)
+
+    def call(self, inputs: Sequence[torch.Tensor], extra: Sequence[Any]) -> Floats:
         with torch.no_grad():
-            output = self.forward(
-                *batch, *(_expand_additional_forward_args(self.extra, count) or ())
-            )
-        return self._scores(output, count)
+            return self._scores(self.forward(*inputs, *extra), len(inputs[0]))
 
     def _scores(self, output: Any, count: int) -> Floats:
         if isinstance(output, int | float):
-            output = torch.tensor([output])
+            output = torch.tensor([output], dtype=torch.float64)
         if not isinstance(output, torch.Tensor):
             raise TypeError(
                 f"forward_func returned a {type(output).__name__}. It must return a tensor: for a "
@@ -101,17 +92,18 @@ class Row:
                 f"forward_func returned shape {tuple(output.shape)} for a batch of {count}. Pass "
                 "target= to choose one output for each row, such as target=1 for the match class."
             )
+        output = output.detach().cpu().double()
         try:
-            chosen = _select_targets(output, self.target).detach().cpu().double().reshape(count)
-        except (AssertionError, IndexError, RuntimeError) as error:
+            chosen = output if self.target is None else output[:, *as_tuple(self.target)]
+            scores = chosen.reshape(count).numpy()
+        except (IndexError, RuntimeError, TypeError) as error:
             raise ValueError(
                 f"target={self.target!r} does not choose one number for each row of an output of "
                 f"shape {tuple(output.shape)}. Pass the match class's index, or None for one output."
             ) from error
-        scores = chosen.numpy()
         if not np.isfinite(scores).all():
             raise ValueError("forward_func returned NaN or infinity. Check it on the baselines.")
-        table = output.detach().cpu().double().reshape(count, -1).numpy()
+        table = output.reshape(count, -1).numpy()
         self.is_probability &= bool(
             table.shape[1] <= 2
             and ((table >= 0) & (table <= 1)).all()
@@ -119,48 +111,3 @@ class Row:
             and (table.shape[1] == 1 or np.abs(table.sum(axis=1) - 1).max() < 0.01)
         )
         return scores
-
-
-def regrouped(words: list[Unit], features: Ints, decode: Callable[[list[int]], str]) -> list[Unit]:
-    """A user's features as the units, less their special, padding and marker tokens."""
-    units: dict[int, Unit] = {}
-    for word in words:
-        for feature, run in groupby(word.positions, key=lambda position: int(features[position])):
-            positions = list(run)
-            text = word.text if positions == word.positions else decode(positions)
-            if feature in units:
-                units[feature].text += f" {text}"
-                units[feature].positions += positions
-            else:
-                units[feature] = replace(word, text=text, positions=positions)
-    return list(units.values())
-
-
-def named_features(features: Ints, names: Sequence[str] | None) -> list[Unit]:
-    """Features of plain inputs. Names such as `left_price` give their side and attribute."""
-    present = np.unique(features).tolist()
-    check_word_count(len(present))
-    if names is not None and len(names) <= max(present):
-        raise ValueError(f"feature_names has {len(names)} names for {max(present) + 1} features.")
-    sided = attribute_columns(list(names)) if names is not None else None
-    units = []
-    for feature in present:
-        name = f"feature {feature}" if names is None else names[feature]
-        unit = Unit(name, np.flatnonzero(features == feature).tolist(), attribute=name)
-        for side, columns in (sided or {}).items():
-            if name in columns:
-                unit.side, unit.attribute = side, columns[name]
-        units.append(unit)
-    return sorted(units, key=lambda unit: unit.side)
-
-
-def values_and_words(units: list[Unit]) -> tuple[tuple[Value, ...], tuple[Word, ...]]:
-    texts: dict[tuple[Any, str], str] = {}
-    words = []
-    for unit in units:
-        place = (unit.side, unit.attribute)
-        before = texts[place] + " " * unit.spaced if place in texts else ""
-        texts[place] = before + unit.text
-        words.append(Word(unit.text, *place, 0.0, True, list(texts).index(place), len(before)))
-    values = (Value(side, name, name, text, text) for (side, name), text in texts.items())
-    return tuple(values), tuple(words)

@@ -4,26 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import accumulate, groupby, pairwise
 from typing import Any
 
-from crew_widgets.core.pair import TEXT_ATTRIBUTE, Side
+from crew_widgets.core.pair import TEXT_ATTRIBUTE
 from crew_widgets.core.words import word_spans
+from crew_widgets.integrations.units import Unit
 
 _LONGEST_ATTRIBUTE_NAME = 12  # in words, with punctuation counting as words
 _BYTE_LEVEL_WHITESPACE = "ĠĊĉč"
-
-
-@dataclass
-class Unit:
-    """What is kept or removed as one: its text, and its positions in the flattened inputs."""
-
-    text: str
-    positions: list[int] = field(default_factory=list)
-    side: Side = "left"
-    attribute: str = TEXT_ATTRIBUTE
-    spaced: bool = True  # whether a space stands before it
 
 
 class WordReader:
@@ -58,13 +47,23 @@ class WordReader:
             for piece in pieces:
                 piece.side = "left" if number < half else "right"
                 if attributes is not None:
-                    piece.attribute = attributes[piece.positions[0]]
+                    piece.attribute = attributes[piece.positions[0]] if piece.positions else None
                 elif len(segments) > 2 and piece.attribute == TEXT_ATTRIBUTE:
                     piece.attribute = f"field {number % half + 1}"
-            pieces = [p for p in pieces if ids[p.positions[0]] not in self.special]
+            pieces = [
+                p for p in pieces if not p.positions or ids[p.positions[0]] not in self.special
+            ]
             pieces = [piece for piece in pieces if piece.attribute is not None]
             words += pieces if self.space_marks else _rejoined(pieces)
         return words
+
+    def encode(self, text: str, is_spaced: bool) -> list[int]:
+        """The ids of a value, after a space or not. Only byte-level tokens tell the two apart."""
+        space = " " if is_spaced and text and self.space_marks == _BYTE_LEVEL_WHITESPACE else ""
+        return self.tokenizer(space + text, add_special_tokens=False)["input_ids"]
+
+    def starts_with_space(self, token: int) -> bool:
+        return self.tokenizer.convert_ids_to_tokens(token)[0] in self.space_marks
 
     def _pieces(self, positions: list[int], ids: list[int], tokens: list[str]) -> list[Unit]:
         groups: list[list[int]] = []
@@ -126,6 +125,8 @@ def _without_markers(pieces: list[Unit]) -> list[Unit]:
             name = pieces[at + 1 : at + 1 + ahead.index("VAL")]
             attribute = " ".join(piece.text for piece in name).replace(" _ ", "_")
             at += len(name) + 2
+            if at == len(pieces) or markers[at] == "COL":
+                values.append(Unit("", attribute=attribute, after=pieces[at - 1].positions[-1]))
         else:
             pieces[at].attribute = attribute
             values.append(pieces[at])
@@ -145,7 +146,7 @@ def _rejoined(pieces: list[Unit]) -> list[Unit]:
     starts = accumulate((len(piece.text) + 1 for piece in pieces), initial=0)
     words: list[Unit] = []
     for piece, start in zip(pieces, starts, strict=False):
-        follows = words and words[-1].positions[-1] + 1 == piece.positions[0]
+        follows = words and [at + 1 for at in words[-1].positions[-1:]] == piece.positions[:1]
         if start in joined and follows and words[-1].attribute == piece.attribute:
             words[-1].text += piece.text
             words[-1].positions += piece.positions

@@ -184,7 +184,7 @@ def test_float_features_and_captums_metrics():
     names = ["left_price", "right_price", "left_year", "right_year"]
     crew = cw.CrewAttribution(lambda x: x @ slope, feature_names=names)
     e = crew.explain(inputs[:1])
-    assert {w.text: w.impact for w in e.words} == pytest.approx(
+    assert {f"{w.side}_{w.attribute}": w.impact for w in e.words} == pytest.approx(
         dict(zip(names, slope.tolist(), strict=True)), abs=1e-4
     )
     assert [w.side for w in e.words] == ["left", "left", "right", "right"]
@@ -216,3 +216,64 @@ def test_wrong_use_says_what_to_pass(tiny):
         setup.crew.attribute(setup.one, target=5)
     with pytest.raises(TypeError, match=r"\.logits"):
         cw.CrewAttribution(setup.model, tokenizer=setup.tokenizer).attribute(setup.one, target=1)
+
+
+def test_the_widget_of_floats_shows_their_values():
+    inputs = torch.tensor([[19.99, 24.5, 0.25]])
+    names = ["left_price", "right_price", "title_sim"]
+    e = cw.CrewAttribution(lambda x: x.sum(1), feature_names=names).explain(inputs)
+    assert (e.left["price"], e.right["price"]) == (19.99, 24.5)
+    assert all(text in e.to_html() for text in ("19.99", "24.5", "title_sim = 0.25"))
+    groups = torch.tensor([[0, 0, 1]])
+    e = cw.CrewAttribution(lambda x: x.sum(1)).explain(inputs.half(), feature_mask=groups)
+    assert [word.text for word in e.words] == ["feature 0 = 19.98, 24.5", "feature 1 = 0.25"]
+
+
+COMPANIONS = {
+    "positions": lambda present: torch.arange(present.shape[1]).expand_as(present),
+    "positions that padding resets": lambda present: (present.cumsum(1) - 1) * present,
+    "RoBERTa's positions": lambda present: present.cumsum(1) * present + 1,
+    "positions in each record": lambda present: (
+        torch.arange(present.shape[1]).expand_as(present) % 5
+    ),
+    "positions from an offset": lambda present: 100 + present.cumsum(1),
+    "a float mask": lambda present: present.float(),
+    "lengths": lambda present: present.sum(1, keepdim=True),
+}
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta"])
+@pytest.mark.parametrize("companion", COMPANIONS)
+@pytest.mark.parametrize("order", [1, -1])
+def test_only_token_tensors_are_records(tiny, family, companion, order):
+    setup = Setup(*tiny(family))
+    other, pad = COMPANIONS[companion](setup.mask), setup.tokenizer.pad_token_id
+
+    def forward(*inputs):
+        ids, given = inputs[::order]
+        assert any(torch.equal(given[0], row) for row in other)
+        return 2.0 + (ids != pad).sum(1)
+
+    crew = cw.CrewAttribution(forward, tokenizer=setup.tokenizer, offset=-1)
+    inputs = (setup.ids, other)[::order]
+    assert [(e.left, e.right) for e in crew.explain(inputs)] == [
+        ("sony kdl-40 tv", "sony tv"),
+        ("red pen", "pen"),
+    ]
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta"])
+def test_a_second_tensor_is_a_record_only_if_it_is_encoded_as_one(tiny, family):
+    setup = Setup(*tiny(family))
+    crew = cw.CrewAttribution(lambda a, b: a.sum(1) + b.sum(1), tokenizer=setup.tokenizer)
+    for special in (True, False):
+        left, right = (
+            setup.tokenizer([text], add_special_tokens=special, return_tensors="pt")["input_ids"]
+            for text in ("sony tv", "the tv")
+        )
+        e = crew.explain((left, right))
+        assert (e.left, e.right) == ("sony tv", "the tv")
+    tags = torch.arange(setup.one.shape[1])[None] * 7 % 11
+    for inputs in ((setup.one, tags), (left, tags[:, :3] // 2), (setup.one, setup.one)):
+        with pytest.raises(ValueError, match="additional_forward_args"):
+            crew.attribute(inputs)
