@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -64,6 +65,10 @@ class TextModel:
                 output = self.model(np.array(inputs) if isinstance(inputs[0], str) else inputs)
         return self._checked(output.cpu().double() if hasattr(output, "cpu") else output, inputs)
 
+    def token_ids(self, text: Any) -> list[int]:
+        """What a classifier's pipeline gives its model, under its own options."""
+        return _token_ids(self.classifier, text)
+
     def _checked(self, output: Any, inputs: list[Any]) -> Floats:
         try:
             table = np.asarray(output, dtype=float)
@@ -91,17 +96,27 @@ def _is_plain_classifier(model: Any) -> bool:
 
 def _classified(pipeline: Any, inputs: list[Any]) -> Floats:
     """Every label's score. SHAP's own wrapper reads 0 for those that `top_k` leaves out."""
-    inputs = [{"text": x[0], "text_pair": x[1]} if isinstance(x, tuple) else x for x in inputs]
+    inputs = list(map(_named, inputs))
     config, tokenizer = pipeline.model.config, pipeline.tokenizer
     names = [config.id2label[at] for at in range(len(config.id2label))]
-    lengths = np.array([len(pipeline.preprocess(x, verbose=False)["input_ids"][0]) for x in inputs])
+    lengths = np.array([len(_token_ids(pipeline, x)) for x in inputs])
     can_batch = None not in (tokenizer.pad_token_id, getattr(config, "pad_token_id", None))
     table = np.empty((len(inputs), len(names)))
     for length in np.unique(lengths):  # texts of one length share a batch with no padding
         rows = np.flatnonzero(lengths == length)
         size = min(len(rows), _PIPELINE_BATCH) if can_batch else 1
-        answers = pipeline([inputs[row] for row in rows], top_k=None, batch_size=size)
+        answers = copy(pipeline)([inputs[row] for row in rows], top_k=None, batch_size=size)
         for row, answer in zip(rows, answers, strict=True):
             scores = {found["label"]: found["score"] for found in answer}
             table[row] = [scores[name] for name in names]
     return table
+
+
+def _token_ids(pipeline: Any, text: Any) -> list[int]:
+    probe = copy(pipeline)
+    probe.forward = probe.postprocess = lambda given, **_: given
+    return probe(_named(text), top_k=None)["input_ids"][0].tolist()
+
+
+def _named(text: Any) -> Any:
+    return {"text": text[0], "text_pair": text[1]} if isinstance(text, tuple) else text

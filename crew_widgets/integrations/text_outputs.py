@@ -13,7 +13,7 @@ import shap
 from crew_widgets._utils.arrays import Floats, Masks
 from crew_widgets.core.budget import check_budget
 from crew_widgets.core.explanation import Explanation
-from crew_widgets.core.pair import RecordPair
+from crew_widgets.core.pair import Record, RecordPair
 from crew_widgets.core.scorer import Readings
 from crew_widgets.core.subject import Subject
 from crew_widgets.explainers.crew import Crew
@@ -51,6 +51,7 @@ class _Output(Matcher):
     def __init__(self, model: TextModel, text: Text) -> None:
         self.model, self.text = model, text
         self.column, self.is_probability = 0, False
+        self.has_window = model.classifier is not None
         self.n_calls = 0
         self.known: dict[Hashable, Floats] = {}
 
@@ -65,6 +66,9 @@ class _Output(Matcher):
     def read(self, pairs: list[RecordPair]) -> Readings:
         scores = self(pairs)
         return Readings.of(scores) if self.is_probability else Readings(scores, scores * np.nan)
+
+    def model_input(self, left: Record, right: Record) -> list[int]:
+        return self.model.token_ids(self.text.with_records(left, right))
 
     def ask(self, pairs: Sequence[RecordPair]) -> Floats:
         inputs = [self.text.with_records(*pair) for pair in pairs]

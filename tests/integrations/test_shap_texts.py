@@ -122,7 +122,10 @@ def test_a_pipeline_needs_no_masker_and_keeps_its_options(tiny):
     texts = pd.Series(["a b [SEP] c d e f"], index=[7])
     values = (explainer := cw.CrewExplainer(pipe))(texts)
     assert totals(values)[0] == pytest.approx(own_scores(pipe, texts[7]), abs=1e-5)
-    assert explainer.explain(values).is_match is None
+    e = explainer.explain(values)
+    assert e.is_match is None
+    assert [word.text for word in e.words if word.seen] == ["a", "b", "c"]
+    assert not values[0].values[5:].any()
 
 
 @pytest.mark.parametrize(
