@@ -82,7 +82,7 @@ class TransformerMatcher(Matcher):
         return super().read(pairs) if self._is_overridden else self._read(pairs)
 
     def for_pair(self, pair: RecordPair, budget: Budget) -> Matcher:
-        if self._is_overridden:
+        if self._is_overridden or type(self).read is not TransformerMatcher.read:
             return self
         return _OnePair(self, self._fast_path(self._texts([pair])[0], budget))
 
@@ -155,6 +155,7 @@ class _OnePair(Matcher):
 
     def __init__(self, matcher: TransformerMatcher, path: FastPath) -> None:
         self._matcher, self._path = matcher, path
+        self.costly = matcher.costly
 
     def __call__(self, pairs: Sequence[RecordPair]) -> Floats:
         return self.read(list(pairs)).scores
