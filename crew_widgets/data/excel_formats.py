@@ -82,6 +82,8 @@ def _number(value: Decimal, tokens: list[str]) -> str:
         return _fraction(value, fraction[2], mixed=" " in fraction[0])
     if mark := next((at for at, t in enumerate(tokens) if t.lower() in ("e+", "e-")), None):
         width = sum(at < mark and "." not in tokens[:at] for at in places) or 1
+        if width == 1:  # 9.999 must become 1.00E+01
+            value = Context(sum(at < mark for at in places), ROUND_HALF_UP).plus(value)
         power = value.adjusted() // width * width if value else 0
         sign = "-" if power < 0 else tokens[mark][1].strip("-")
         digits = _whole(str(abs(power)), tokens[mark + 1 :])

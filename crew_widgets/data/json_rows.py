@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 import pandas as pd
 
 from crew_widgets.core.pair import SIDES
 from crew_widgets.data.header import Rank
+
+_BATCH_ROWS = 20_000
 
 
 class _Number(str):
@@ -22,32 +26,36 @@ def is_json(head: str) -> bool:
 
 def read(text: str, rank: Rank, *, lines: bool) -> pd.DataFrame:
     """`lines`: the file is named as JSON Lines, so one object of lists is a row, not columns."""
+    values = _values(text)
+    first = list(islice(values, 2))
+    items, keys = _rows(first[0], rank, lines) if len(first) == 1 else (chain(first, values), None)
+    rows, parts = map(_row, items), []
+    while batch := list(islice(rows, _BATCH_ROWS)):  # a frame holds text in far less memory
+        parts.append(pd.DataFrame(batch))
+    table = pd.concat(parts or [pd.DataFrame()], ignore_index=True).fillna("")
+    if keys is not None:
+        texts = [str(key) for key in keys]
+        table.index = [int(text) for text in texts] if all(map(str.isdecimal, texts)) else texts
+    return table
+
+
+def _values(text: str) -> Iterator[Any]:
     decoder = json.JSONDecoder(
         parse_float=_Number, parse_int=_Number, parse_constant=lambda _: None
     )
-    next_value = re.compile(r"[^\s\x1a]")
-    items, end = [], 0
+    next_value, end = re.compile(r"[^\s\x1a]"), 0
     while start := next_value.search(text, end):
-        item, end = decoder.raw_decode(text, start.start())
-        items.append(item)
-    rows, index = _rows(items[0], rank, lines) if len(items) == 1 else (items, None)
-    rows = [_row(item) for item in rows]
-    names = dict.fromkeys(name for row in rows for name in row)
-    if index is not None and all(isinstance(key, str) and key.isdecimal() for key in index):
-        index = [int(key) for key in index]
-    elif index is not None:
-        index = [str(key) for key in index]
-    return pd.DataFrame({name: [row.get(name, "") for row in rows] for name in names}, index=index)
+        value, end = decoder.raw_decode(text, start.start())
+        yield value
 
 
-def _rows(whole: Any, rank: Rank, lines: bool) -> tuple[list[Any], list[Any] | None]:
+def _rows(whole: Any, rank: Rank, lines: bool) -> tuple[Iterable[Any], list[Any] | None]:
     """The rows in a file of one JSON value, and their index if it has one."""
     if isinstance(whole, list):
         return [whole] if _is_one_pair(whole, rank) else whole, None
     if isinstance(whole.get("columns"), list) and isinstance(whole.get("data"), list):
-        return [dict(zip(whole["columns"], row, strict=True)) for row in whole["data"]], whole.get(
-            "index"
-        )
+        rows = [dict(zip(map(str, whole["columns"]), row, strict=True)) for row in whole["data"]]
+        return rows, whole.get("index")
     parts = list(whole.values())
     if all(isinstance(part, dict) for part in parts):
         inner = list(dict.fromkeys(key for part in parts for key in part))
@@ -91,9 +99,11 @@ def _row(item: Any) -> dict[str, Any]:
 
 def _cell(value: Any) -> Any:
     """Text, as from a CSV file; but a list or an object stays what it is."""
+    if isinstance(value, str):
+        return str(value)
     if isinstance(value, list | dict):
         return _typed(value)
-    return "" if value is None else json.dumps(value) if isinstance(value, bool) else str(value)
+    return "" if value is None else json.dumps(value)
 
 
 def _typed(value: Any) -> Any:

@@ -91,7 +91,9 @@ def _from_arrow(table: pa.Table) -> pd.DataFrame:
         if name not in frame:  # the index
             continue
         if pa.types.is_nested(column.type):
-            cells = column.to_pylist(maps_as_pydicts="strict")
+            cells = column.to_pylist()
+            if pa.types.is_map(column.type):
+                cells = [None if cell is None else dict(cell) for cell in cells]
             frame[name] = pd.Series(cells, index=frame.index, dtype=object)
         elif pa.types.is_integer(column.type) and column.null_count:
             nullable = pd.UInt64Dtype() if column.type == pa.uint64() else pd.Int64Dtype()

@@ -224,6 +224,7 @@ SHOWN = [
     (2125550100, "[<=9999999]###-####;(###) ###-####", "(212) 555-0100"),
     (78051120, "000-00-0000", "078-05-1120"),
     (12345, "0.00E+00", "1.23E+04"),
+    (99.999, "0.00E+00", "1.00E+02"),
     (2.5, "# ?/?", "2 1/2"),
     (6520, "@", "6520"),
     (WHEN.date(), "yyyy-mm-dd", "1980-03-04"),
@@ -307,3 +308,11 @@ def test_one_line_of_lists_is_a_row_in_json_lines(saved):
 
 def test_a_column_with_no_name_is_listed_as_dropped(saved):
     assert PairList(saved("left_a,,right_a\na,note,b\n")).dropped == ("Unnamed: 1",)
+
+
+def test_a_map_is_a_dict():
+    cells = pa.array([[("w", 1)], None], pa.map_(pa.string(), pa.int64()))
+    assert cw.read_pairs(pa.table({"left_a": cells, "right_a": cells})).left_a.tolist() == [
+        {"w": 1},
+        None,
+    ]
