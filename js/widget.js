@@ -1,6 +1,7 @@
 import { all } from "./dom.js";
 import { enhance } from "./explanation.js";
 import { showExplorer } from "./explorer.js";
+import { connect } from "./kernel.js";
 import { follow, sync } from "./model.js";
 import { startPage } from "./page.js";
 import { followTheme } from "./theme.js";
@@ -9,6 +10,9 @@ import { followTheme } from "./theme.js";
 
 /** @param {{model: Model, el: HTMLElement}} context */
 function render({ model, el }) {
+  // The next output is a static copy, for when there is no kernel to draw this one.
+  el.appendChild(document.createElement("style")).textContent =
+    `[data-crew-copy="${model.get("_copy")}"] { display: none !important; }`;
   const host = el.appendChild(document.createElement("div"));
   // JupyterLab would take keys pressed in here for its own shortcuts.
   host.dataset.lmSuppressShortcuts = "true";
@@ -26,27 +30,14 @@ function render({ model, el }) {
  * @param {HTMLElement} container
  */
 function showExplanation(model, container) {
-  /** @type {Map<number, (reply: import("./what-if.js").Reply) => void>} */
-  const waiting = new Map();
-  model.on("msg:custom", (reply) => {
-    waiting.get(reply.id)?.(reply);
-    waiting.delete(reply.id);
-  });
-
-  /** @type {import("./what-if.js").Ask} */
-  const ask = (request) =>
-    new Promise((resolve) => {
-      const id = Math.random(); // every view of this widget hears every reply
-      waiting.set(id, resolve);
-      model.send({ id, ...request });
-    });
-
+  const kernel = connect(model);
   /** @type {((rank: number | null) => void) | undefined} */
   let pin;
   follow(model, "_markup", (markup) => {
+    kernel.forget();
     container.innerHTML = markup;
     const [view] = all(container, "[data-explanation]");
-    pin = view && enhance(view, { ask, onPin: (rank) => sync(model, "pinned", rank) });
+    pin = view && enhance(view, { kernel, onPin: (rank) => sync(model, "pinned", rank) });
     pin?.(model.get("pinned"));
   });
   model.on("change:pinned", () => pin?.(model.get("pinned")));

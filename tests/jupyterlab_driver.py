@@ -1,4 +1,4 @@
-"""A real JupyterLab on loopback, for a browser to drive."""
+"""A real JupyterLab, or Notebook 7, on loopback, for a browser to drive."""
 
 import json
 import os
@@ -12,15 +12,17 @@ from pathlib import Path
 import nbformat
 from playwright.sync_api import expect
 
+IMPORT_PATH = os.pathsep.join(map(str, Path(__file__).parents[:2]))  # the tests, and the package
+
 
 @contextmanager
-def serving(folder):
+def serving(folder, app="jupyterlab"):
     """Yields a function from a notebook's name to its address."""
     token, home = secrets.token_hex(8), folder / ".jupyter"
-    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent)}
+    environment = {**os.environ, "PYTHONPATH": IMPORT_PATH}
     for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"):
         environment[name] = str(home)
-    command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1"]
+    command = [sys.executable, "-m", app, "--no-browser", "--allow-root", "--ip=127.0.0.1"]
     command += ["--port=0", f"--IdentityProvider.token={token}", "--expose-app-in-browser"]
     command += ["--LabApp.news_url=", "--LabApp.extension_manager=readonly"]
     command += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
@@ -33,7 +35,8 @@ def serving(folder):
                 assert server.poll() is None, "JupyterLab did not start"
                 time.sleep(0.1)
             port = json.loads(info.read_text())["port"]
-            yield lambda name: f"http://127.0.0.1:{port}/lab/tree/{name}?token={token}&reset"
+            route = "lab/tree" if app == "jupyterlab" else "notebooks"
+            yield lambda name: f"http://127.0.0.1:{port}/{route}/{name}?token={token}&reset"
         finally:
             server.terminate()
 

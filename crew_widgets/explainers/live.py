@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-import numpy as np
-
+from crew_widgets.core.edits import Counterfactual
 from crew_widgets.core.explanation import Explanation
-from crew_widgets.core.live import LiveModel
-from crew_widgets.core.words import aligned
+from crew_widgets.core.live import Changes, LiveModel, ModelChangedError
+from crew_widgets.core.pair import Pair, RecordPair
 
 if TYPE_CHECKING:
     from crew_widgets.explainers.explainer import Explainer
@@ -21,18 +20,38 @@ class LiveExplainer(LiveModel):
     def __init__(self, explainer: Explainer) -> None:
         self.explainer = explainer
 
-    def what_if(self, e: Explanation, removed: Iterable[int], texts: Mapping[int, str]) -> float:
-        pair, mask = self.explainer.pair_of(e), e.mask_without(removed)
-        if texts:
-            edited = pair.edited(texts)
-            kept = np.ones(len(edited), dtype=bool)
-            for old, new in zip(pair.fields, edited.fields, strict=True):
-                # A removed word stays removed where the edit has left it standing.
-                for run in aligned(old.words, new.words):
-                    if run.agrees:
-                        kept[new.first :][run.second] = mask[old.first :][run.first]
-            pair, mask = edited, kept
-        return float(self.explainer.scorer(pair).exact(mask[None])[0])
+    def what_if(self, e: Explanation, removed: Iterable[int], changes: Changes) -> float:
+        pair = self.explainer.pair_of(e)
+        # The intact pair rides along, as the user may have retrained the matcher since.
+        asked = [self._records(e, pair, removed, changes), (pair.left, pair.right)]
+        score, intact = self.explainer.scorer(pair).read_records(asked).scores.tolist()
+        if intact != e.score:
+            self._check_model(e)
+        return score
 
-    def with_counterfactual(self, e: Explanation) -> Explanation:
-        return self.explainer.with_counterfactual(e)
+    def flip(
+        self, e: Explanation, removed: Iterable[int], changes: Changes
+    ) -> Counterfactual | None:
+        removed = list(removed)
+        if removed or changes:
+            records = self._records(e, self.explainer.pair_of(e), removed, changes)
+            quiet = self.explainer.with_options(progress=False)
+            e = quiet.explain_subject(quiet.subject(*records, e.held)).connected(self)
+        return self.explainer.counterfactual(e)
+
+    def _check_model(self, e: Explanation) -> None:
+        try:
+            self.explainer.connect(e)
+        except ValueError as error:
+            raise ModelChangedError(
+                "The model has changed since this explanation was made. Explain the pair again."
+            ) from error
+
+    def _records(
+        self, e: Explanation, pair: Pair, removed: Iterable[int], changes: Changes
+    ) -> RecordPair:
+        values = {
+            at: pair.typed(pair.fields[at], new) if isinstance(new, str) else new.raw
+            for at, new in changes.items()
+        }
+        return pair.with_records(*pair.records(e.mask_without(removed))).records_with(values)

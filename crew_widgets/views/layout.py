@@ -1,61 +1,27 @@
-"""Shape an explanation for drawing: ranked groups, and each value cut into marked runs."""
+"""Shape an explanation for drawing: which clusters stand out, and how large each is drawn."""
 
 from __future__ import annotations
 
-from collections import defaultdict
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import accumulate, groupby
+from itertools import accumulate
 
 import regex
 
 from crew_widgets.core.explanation import Cluster, Explanation
-from crew_widgets.core.pair import SIDES
-from crew_widgets.core.values import Value
 
 SCALE_FLOOR = 0.1  # a full bar is never less than this, so that noise does not look strong
+BITS_FLOOR = 2.0
 NEGLIGIBLE = 0.0005  # shows as 0.000
+MOST_MARKED = 7
+_LISTED_WORDS = 40
+_LEAST_SHARE = 0.05  # of a full bar: a shorter one is not worth a mark
 
 
-@dataclass(frozen=True)
-class Run:
-    """Neighbouring words of one group, with the whitespace before them."""
-
-    gap: str
-    text: str
-    group: int
-    seen: bool
-    edited: bool
-
-
-@dataclass(frozen=True)
-class Cell:
-    index: int
-    value: Value
-    runs: list[Run]
-    flipped: str | None  # its text in the counterfactual, where that differs
-
-
-@dataclass(frozen=True)
-class Level:
-    """The pair seen as clusters, as single words or as attributes."""
-
-    name: str
-    groups: Sequence[Cluster]
-    rows: dict[str, list[Cell | None]]
-    scale: float
-
-
-def verdict(e: Explanation, score: float) -> str:
-    return "" if e.threshold is None else "MATCH" if score >= e.threshold else "NON-MATCH"
-
-
-def outcome(e: Explanation, score: float) -> str:
-    return ": ".join(filter(None, [f"{score:.3f}", verdict(e, score)]))
-
-
-def signed(weight: float) -> str:
-    return "0.000" if abs(weight) < NEGLIGIBLE else f"{weight:+.3f}".replace("-", "−")
+def signed(number: float, digits: int = 3) -> str:
+    if round(number, digits) == 0:
+        return f"{0:.{digits}f}"
+    return f"{number:+.{digits}f}".replace("-", "−").replace("inf", "∞")
 
 
 def direction(weight: float) -> str:
@@ -70,36 +36,47 @@ def shorten(text: str, width: int) -> str:
     return "".join(regex.findall(r"\X", text[: 8 * width])[: width - 1]).rstrip() + "…"
 
 
-def strongest_evidence(e: Explanation) -> Cluster | None:
-    """The cluster that most supports the verdict; failing that, the strongest one."""
-    felt = [cluster for cluster in e.clusters if abs(cluster.weight) >= NEGLIGIBLE]
-    supporting = [c for c in felt if e.is_match is None or (c.weight > 0) == e.is_match]
-    return next(iter(supporting or felt), None)
+def effect(e: Explanation, cluster: Cluster) -> float:
+    """What a cluster is shown by: its weight, or its bits where the score is saturated."""
+    return (cluster.bits or 0.0) if e.saturated else cluster.weight
 
 
-def scale_of(groups: Sequence[Cluster]) -> float:
-    return max([SCALE_FLOOR, *(abs(x) for g in groups for x in (g.weight, *(g.interval or ())))])
+def effect_text(e: Explanation, cluster: Cluster) -> str:
+    return signed(effect(e, cluster), 1 if e.saturated else 3)
 
 
-def cluster_level(e: Explanation) -> Level:
-    return _level(e, "clusters", e.clusters)
+def interval(e: Explanation, cluster: Cluster) -> tuple[float, float] | None:
+    """The interval around `effect`, if it has one that is wide enough to show."""
+    ends = None if e.saturated else cluster.interval
+    return ends if ends and ends[1] - ends[0] > 2 * NEGLIGIBLE else None
 
 
-def word_level(e: Explanation) -> Level:
-    groups = [Cluster((word,), (index,), word.impact) for index, word in enumerate(e.words)]
-    return _level(e, "words", sorted(groups, key=lambda group: -abs(group.weight)))
+def scale_of(clusters: Sequence[Cluster]) -> float:
+    """The weight that fills a bar."""
+    ends = (abs(end) for c in clusters for end in (c.weight, *(c.interval or ())))
+    return max([SCALE_FLOOR, *ends])
 
 
-def attribute_level(e: Explanation) -> Level:
-    members = defaultdict(list)
-    for index, word in enumerate(e.words):
-        members[e.values[word.value].column].append(index)
-    weights = e.attribute_weights()
-    groups = [
-        Cluster(tuple(e.words[index] for index in indices), tuple(indices), weights[column])
-        for column, indices in members.items()
+def bits_scale(bits: Sequence[float | None]) -> float:
+    return max([BITS_FLOOR, *(abs(each) for each in bits if each and math.isfinite(each))])
+
+
+def effect_scale(e: Explanation) -> float:
+    return bits_scale([c.bits for c in e.clusters]) if e.saturated else scale_of(e.clusters)
+
+
+def clear_of_zero(e: Explanation) -> list[int]:
+    """The positions of the clusters whose effect is neither tiny nor within its own error."""
+    least = _LEAST_SHARE * effect_scale(e)
+    return [
+        rank
+        for rank, cluster in enumerate(e.clusters)
+        if abs(effect(e, cluster)) >= least and math.prod(interval(e, cluster) or (1,)) > 0
     ]
-    return _level(e, "attributes", sorted(groups, key=lambda group: -abs(group.weight)))
+
+
+def marked(e: Explanation) -> list[int]:
+    return clear_of_zero(e)[:MOST_MARKED]
 
 
 def waterfall(e: Explanation) -> tuple[list[float], list[float]]:
@@ -109,27 +86,18 @@ def waterfall(e: Explanation) -> tuple[list[float], list[float]]:
     return totals, [(total - low) / (high - low) for total in totals]
 
 
-def _level(e: Explanation, name: str, groups: Sequence[Cluster]) -> Level:
-    group_of = {index: rank for rank, group in enumerate(groups) for index in group.indices}
-    flip = e.counterfactual
-    removed = {index for edit in flip.edits for index in edit.removed} if flip else set()
-    runs: list[list[Run]] = [[] for _ in e.values]
-    ends = [0] * len(e.values)
-    for (at, *marks), indices in groupby(
-        range(len(e.words)),
-        key=lambda i: (e.words[i].value, group_of[i], e.words[i].seen, i in removed),
-    ):
-        words = [e.words[index] for index in indices]
-        text, start, end = e.values[at].text, words[0].start, words[-1].start + len(words[-1].text)
-        group, seen, edited = marks
-        runs[at].append(
-            Run(text[ends[at] : start], text[start:end], group, bool(seen), bool(edited))
-        )
-        ends[at] = end
+def text_bar(share: float, half: int = 8) -> str:
+    """A bar from -1 to 1 in characters of one width, for where there are no styles."""
+    bar = "█" * round(half * min(abs(share), 1))
+    left, right = (bar, "") if share < 0 else ("", bar)
+    return f"{left:\xa0>{half}}│{right:\xa0<{half}}"
 
-    rows: dict[str, list[Cell | None]] = {}
-    for at, value in enumerate(e.values):
-        flipped = flip.values[at].text if flip and flip.values[at].text != value.text else None
-        cells = rows.setdefault(value.column, [None, None])
-        cells[SIDES.index(value.side)] = Cell(at, value, runs[at], flipped)
-    return Level(name, groups, rows, scale_of(groups))
+
+def strongest_attributes(e: Explanation) -> list[tuple[str, str, float]]:
+    rows = [(name, "", weight) for name, weight in e.attribute_weights().items()]
+    return sorted(rows, key=lambda row: -abs(row[-1]))
+
+
+def strongest_words(e: Explanation) -> list[tuple[str, str, float]]:
+    rows = [(word.text, f"{word.side} {word.attribute}", word.impact) for word in e.words]
+    return sorted(rows, key=lambda row: -abs(row[-1]))[:_LISTED_WORDS]

@@ -1,53 +1,38 @@
-"""Render the templates. Static output, exported pages and widgets all get their markup here."""
+"""Markup for a notebook's cell, and whole pages."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
-from typing import Any
+from urllib.parse import quote
 
-import jinja2
+from markupsafe import Markup
 
 from crew_widgets._utils.files import write_whole
 from crew_widgets.core.explanation import Explanation
-from crew_widgets.views import layout
+from crew_widgets.views.templating import render, static
+from crew_widgets.views.what_if import WhatIf
 
-STATIC = Path(__file__).parent / "static"
-
-
-@cache
-def static(name: str) -> str:
-    text = (STATIC / name).read_text(encoding="utf-8")
-    is_style = name.endswith(".css")
-    return re.sub(r"/\*.*?\*/|\n\s*", "", text, flags=re.DOTALL) if is_style else text
+__all__ = ["explanation_markup", "html_of", "page", "render", "static"]
 
 
-@cache
-def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("crew_widgets.views"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
-    environment.globals.update(layout=layout, static=static)
-    environment.filters.update(
-        signed=layout.signed, direction=layout.direction, shorten=layout.shorten
-    )
-    return environment
+class WrittenPage(str):
+    """A page's markup. As a cell's last line it shows as a link to its file."""
+
+    path: Path
+
+    def __repr__(self) -> str:
+        return f"Wrote {self.path}"
+
+    def _repr_html_(self) -> str:
+        if self.path.is_absolute():  # a notebook's server would not find it by that address
+            return str(Markup("Wrote <code>{}</code>").format(self.path))
+        link = Markup('Wrote <a href="{}" target="_blank">{}</a>')
+        return str(link.format(quote(self.path.as_posix()), self.path))
 
 
-def render(template: str, **context: Any) -> str:
-    html = _templates().get_template(f"{template}.html.j2").render(**context)
-    return re.sub(r"[\ud800-\udfff]", "\ufffd", html)  # a lone surrogate cannot be sent or saved
-
-
-def explanation_markup(e: Explanation, *, interactive: bool = False, live: bool = False) -> str:
-    return render("explanation", e=e, interactive=interactive, live=e.live if live else None)
+def explanation_markup(e: Explanation, *, interactive: bool = False) -> str:
+    return render("explanation", e=e, what_if=WhatIf(e), interactive=interactive, live=None)
 
 
 def page(parts: Sequence[str], *, interactive: bool) -> str:
@@ -60,6 +45,9 @@ def html_of(markup: str, path: str | Path | None, *, interactive: bool) -> str:
     if path is None and not interactive:
         return f"<meta charset='utf-8'><style>{static('crew.css')}</style>{markup}"
     html = page([markup], interactive=interactive)
-    if path is not None:
-        write_whole(path, html)
-    return html
+    if path is None:
+        return html
+    write_whole(path, html)
+    written = WrittenPage(html)
+    written.path = Path(path).expanduser()
+    return written

@@ -9,9 +9,8 @@ import pandas as pd
 from crew_widgets._utils.files import write_whole
 from crew_widgets._utils.validation import check_choice
 from crew_widgets.core.explanation import Explanation
-from crew_widgets.views.layout import shorten, signed, verdict
+from crew_widgets.views import layout, wording
 
-_TEXT_ROWS = 10
 _CLUSTER_COLUMNS = [
     "left",
     "right",
@@ -60,17 +59,26 @@ def _attribute_frame(e: Explanation) -> pd.DataFrame:
 
 
 def explanation_text(e: Explanation) -> str:
-    limit = "" if e.threshold is None else f" (threshold {e.threshold:g})"
-    lines = [f"{verdict(e, e.score)} score {e.score:.3f}{limit}, {e.n_calls} model calls".strip()]
-    for rank, cluster in enumerate(e.clusters[:_TEXT_ROWS], 1):
-        error = (
-            f" ±{(cluster.interval[1] - cluster.interval[0]) / 2:.3f}" if cluster.interval else ""
-        )
-        lines.append(f"{rank:>3}  {signed(cluster.weight):>6}{error}  {shorten(cluster.label, 70)}")
-    if len(e.clusters) > _TEXT_ROWS:
-        lines.append(f"     and {len(e.clusters) - _TEXT_ROWS} weaker clusters")
+    now = wording.Outcome.of(e, e.score)
+    limit = "" if e.threshold is None else f" (threshold {wording.threshold_text(e)})"
+    lines = [f"{now.verdict} score {now.score}{limit}, {e.n_calls} model calls", *wording.lead(e)]
     lines += [str(e.counterfactual)] if e.counterfactual else []
-    return "\n".join([*lines, *e.caveats])
+    if bits := [f"{a.name} {layout.signed(a.bits, 1)}" for a in e.attributes if a.bits is not None]:
+        lines += ["", f"Bits by attribute: {', '.join(bits)}"]
+    if marked := layout.marked(e):
+        lines += ["", "Clusters, in bits:" if e.saturated else "Clusters, by weight:"]
+        lines += [_cluster_line(e, rank) for rank in marked]
+        if rest := len(e.clusters) - len(marked):
+            lines.append(f"     and {rest} weaker")
+    return "\n".join([*lines, *map(wording.interaction_text, e.interactions), *e.caveats])
+
+
+def _cluster_line(e: Explanation, rank: int) -> str:
+    cluster = e.clusters[rank]
+    ends = layout.interval(e, cluster)
+    error = f" ±{(ends[1] - ends[0]) / 2:.3f}" if ends else ""
+    size = f"{layout.effect_text(e, cluster):>6}{error}"
+    return f"{rank + 1:>3}  {size}  {layout.shorten(cluster.label, 70)}"
 
 
 def write_csv(frame: pd.DataFrame, path: str | Path) -> None:

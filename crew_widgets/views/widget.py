@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import anywidget
 import traitlets
+from IPython.display import publish_display_data
 
 from crew_widgets.core.explanation import Explanation
-from crew_widgets.views import layout
-from crew_widgets.views.pages import explanation_markup, static
+from crew_widgets.core.live import ModelChangedError
+from crew_widgets.views.templating import macro, render, sendable, static
+from crew_widgets.views.what_if import WhatIf
 
 
 class ExplanationWidget(anywidget.AnyWidget):
@@ -18,11 +21,13 @@ class ExplanationWidget(anywidget.AnyWidget):
     _esm = static("widget.js")
     _style = traitlets.Unicode(static("crew.css")).tag(sync=True)  # `_css` would style the page
     _markup = traitlets.Unicode().tag(sync=True)
+    _copy = traitlets.Unicode().tag(sync=True)  # names the static copy, which a live view hides
     pinned = traitlets.CInt(None, allow_none=True).tag(sync=True)
 
     def __init__(self, explanation: Explanation | None) -> None:
         self.explanation = explanation
         super().__init__()
+        self._copy = self.model_id
         self.on_msg(self._answer)
         if explanation:
             self._show(explanation)
@@ -30,6 +35,20 @@ class ExplanationWidget(anywidget.AnyWidget):
     def __repr__(self) -> str:
         # The default lists every trait, and would save the markup in the notebook a second time.
         return repr(self.explanation)
+
+    def _ipython_display_(self) -> None:
+        """The widget, then a static copy: a widget does not outlive its kernel, and hosts then
+        show an error and not the HTML of the same output."""
+        data, metadata = self._repr_mimebundle_() or ({}, {})
+        if html := self._static():
+            publish_display_data({**data, "text/html": "<span></span>"}, metadata)
+            publish_display_data({"text/html": render("copy", name=self._copy, html=html)})
+        else:
+            publish_display_data(data, metadata)
+
+    def _static(self) -> str:
+        """Script-free markup, to stand in for the widget where there is no kernel."""
+        return self.explanation.to_html() if self.explanation else ""
 
     @traitlets.validate("pinned")
     def _check_pinned(self, proposal: Any) -> int | None:
@@ -43,23 +62,31 @@ class ExplanationWidget(anywidget.AnyWidget):
         return value
 
     def _show(self, e: Explanation) -> None:
-        self.explanation = e
-        self._markup = explanation_markup(e, interactive=True, live=True)
+        self.explanation, self._what_if = e, WhatIf(e)
+        self._markup = render(
+            "explanation", e=e, what_if=self._what_if, interactive=True, live=e.live
+        )
 
     def _answer(self, _widget: Any, request: dict[str, Any], _buffers: Any) -> None:
+        if "id" not in request:  # a subclass has messages of its own
+            return
+        reply: dict[str, Any] = {"id": request["id"]}
+        self.send({**reply, "started": True})
         try:
-            reply = {"text": self._reply(request)}
+            reply["cells"] = self._what_if.cells(request["edits"])
+            reply["outcome"] = self._what_if.score(request)
+            if request.get("flip"):
+                reply["flip"] = self._flip(request)
+        except KeyboardInterrupt:
+            reply["error"] = "The kernel was interrupted."
+        except ModelChangedError as error:
+            reply |= {"error": str(error), "stale": True}
         except Exception as error:  # raised from here, it would reach no cell
-            reply = {"error": f"{type(error).__name__}: {error}"}
-        self.send({"id": request.get("id"), **reply})
+            reply["error"] = sendable(f"{type(error).__name__}: {error}")
+        self.send(reply)
 
-    def _reply(self, request: dict[str, Any]) -> str:
-        e = self.explanation
-        if e is None or e.live is None:
-            raise ValueError("This explanation has no model. Call crew.connect(e) first.")
-        if request["kind"] == "flip":
-            self._show(flipped := e.live.with_counterfactual(e))
-            return "" if flipped.counterfactual else "Found no small edit that flips this decision."
-        removed = [index for rank in request["removed"] for index in e.clusters[rank].indices]
-        texts = {int(at): text for at, text in request["texts"].items()}
-        return layout.outcome(e, e.live.what_if(e, removed, texts))
+    def _flip(self, request: dict[str, Any]) -> str:
+        found = self._what_if.flip(request)
+        if found and not (request["removed"] or request["edits"]):
+            self.explanation = replace(self._what_if.e, counterfactual=found)
+        return macro("answer", "flip")(found, self._what_if, True)
