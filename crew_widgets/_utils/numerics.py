@@ -8,7 +8,6 @@ from functools import cache
 from threading import RLock
 
 import numpy as np
-from scipy.special import logit
 from threadpoolctl import ThreadpoolController
 
 from crew_widgets._utils.arrays import Floats
@@ -28,8 +27,8 @@ def one_thread() -> Iterator[None]:
         yield
 
 
-def log_odds(scores: Floats) -> Floats:
-    """Finite at 0 and 1, which count as a little beyond the nearest other score."""
-    nearest = np.minimum(scores, 1 - scores)
-    margin = max(1e-6, nearest[nearest > 0].min(initial=0.02) / 2)
-    return logit(np.clip(scores, margin, 1 - margin))
+def finite(log_odds: Floats) -> Floats:
+    """A score of just 0 or 1 counts as a million to one, or as a little beyond all the others."""
+    farthest = np.abs(log_odds[np.isfinite(log_odds)]).max(initial=0)
+    bound = max(np.log(1e6), farthest + 1)
+    return np.clip(log_odds, -bound, bound)

@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 
     from crew_widgets.views.widget import ExplanationWidget
 
-POOR_FIT = 0.5
-
 
 class FrozenDict(dict[str, Any]):
     def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
@@ -82,11 +80,15 @@ class Interaction:
     clusters: tuple[int, int]  # positions in `Explanation.clusters`
     labels: tuple[str, str]
     weight: float
-    kind: Literal["together", "either"]  # they need each other, or stand in for each other
+    kind: Literal["together", "either", "cancels"]
 
     def __str__(self) -> str:
-        verb = "count most together" if self.kind == "together" else "stand in for each other"
-        return f"“{self.labels[0]}” and “{self.labels[1]}” {verb}."
+        first, second = (f"“{label:.40}{'…' * (len(label) > 40)}”" for label in self.labels)
+        return {
+            "together": f"{first} and {second} count most together.",
+            "either": f"{first} and {second} stand in for each other.",
+            "cancels": f"{first} cancels what {second} would do.",
+        }[self.kind]
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +121,7 @@ class Explanation(Records):
     words: tuple[Word, ...]
     clusters: tuple[Cluster, ...]
     score: float
-    base_score: float  # with every perturbed word removed
+    base_score: float  # with every weighed cluster removed
     threshold: float | None  # None where the score is a raw output, not a match probability
     method: str
     weighter: str
@@ -158,17 +160,6 @@ class Explanation(Records):
     def caveats(self) -> list[str]:
         """What limits trust in this explanation."""
         notes = []
-        strongest = self.clusters[0].weight if self.clusters else 0
-        if self.fit is not None and self.fit < POOR_FIT:
-            notes.append(
-                f"Poor fit (R² {self.fit:.2f}): the clusters' effects do not simply add up. "
-                "Read the weights as averages, and check them by removing clusters."
-            )
-        if self.is_match and self.base_score > self.score and strongest < 0:
-            notes.append(
-                f"With no words left, the model scores {self.base_score:.2f}. It takes emptiness "
-                "for agreement, so even words that agree can weigh against the match."
-            )
         if unseen := sum(not word.seen for word in self.words):
             notes.append(f"The model never saw {unseen} of the words, so they weigh nothing.")
         if self.clustering and not self.clustering.optimal:

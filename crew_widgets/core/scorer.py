@@ -10,6 +10,7 @@ from scipy.special import logit
 
 from crew_widgets._utils.arrays import Floats, Masks
 from crew_widgets.core.budget import Budget
+from crew_widgets.core.containers import identity
 from crew_widgets.core.pair import Pair, Record, RecordPair
 from crew_widgets.core.progress import Progress
 
@@ -210,7 +211,9 @@ def _key(pair: RecordPair) -> Hashable:
 def _record_key(record: Record) -> Any:
     if isinstance(record, str):
         return record
-    return tuple((k, v) if isinstance(v, str) else (k, type(v), repr(v)) for k, v in record.items())
+    return tuple(
+        (k, v) if isinstance(v, str) else (k, type(v), identity(v)) for k, v in record.items()
+    )
 
 
 def _size(question: _Question) -> int:

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from crew_widgets._utils.arrays import Floats, Ints, Masks
+from crew_widgets.core.budget import BudgetError
 from crew_widgets.core.pair import Pair, Side
 from crew_widgets.core.scorer import RecordScorer, Scorer
 from crew_widgets.core.spelling import cosines
@@ -60,14 +61,9 @@ class Subject:
         return np.array([self.words[index].side == "right" for index in self.active], dtype=bool)
 
     @cached_property
-    def spelling(self) -> Floats:
-        """How alike in spelling every two words are."""
-        return cosines(self.texts)
-
-    @cached_property
     def twins(self) -> Floats:
-        """The same, between the two records only."""
-        return self.spelling * (self.is_right[:, None] != self.is_right[None, :])
+        """How alike in spelling each word is to each of the other record's."""
+        return cosines(self.texts) * (self.is_right[:, None] != self.is_right[None, :])
 
     def widen(self, masks: Masks) -> Masks:
         """Masks over the active words as masks over all."""
@@ -89,6 +85,7 @@ class Subject:
     def single_removals(self, labels: Ints) -> Floats | None:
         """The exact score without each group, if the budget covers that."""
         count = labels.max(initial=-1) + 1
-        if count > self.scorer.budget.left:
+        try:
+            return self.exact(~np.eye(count, dtype=bool)[:, labels])
+        except BudgetError:
             return None
-        return self.exact(~np.eye(count, dtype=bool)[:, labels])

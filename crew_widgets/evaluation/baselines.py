@@ -17,6 +17,9 @@ from crew_widgets.method import sampled
 from crew_widgets.method.assembly import explanation_of
 from crew_widgets.method.plan import Plan
 from crew_widgets.method.settings import Settings
+from crew_widgets.method.survey import Survey
+from crew_widgets.weighters.base import Weights
+from crew_widgets.weighters.mean import mean_of_groups
 
 
 def optics_groups(values: Floats) -> Ints:
@@ -36,6 +39,13 @@ class Baseline(Explainer):
     def plan(self) -> Plan:
         return Plan(self.settings)
 
+    def explanation(
+        self, subject: Subject, method: str, impacts: Floats, labels: Ints, weights: Weights
+    ) -> Explanation:
+        return explanation_of(
+            Survey.literal(subject), self.settings, method, impacts, labels, weights
+        )
+
 
 class WordLime(Baseline):
     """LIME on single words, with the published 1,000 samples."""
@@ -43,9 +53,7 @@ class WordLime(Baseline):
     def explain_subject(self, subject: Subject) -> Explanation:
         impacts = sampled.weigh_words(subject, self.plan)
         labels = np.arange(len(subject))
-        return explanation_of(
-            subject, self.settings, "Single words", impacts.values, labels, impacts
-        )
+        return self.explanation(subject, "Single words", impacts.values, labels, impacts)
 
 
 class WordShap(WordLime):
@@ -64,8 +72,11 @@ class LimeOptics(Baseline):
     def explain_subject(self, subject: Subject) -> Explanation:
         impacts = sampled.weigh_words(subject, self.plan).values
         labels = optics_groups(impacts)
-        weights = sampled.weigh_groups(subject, self.plan, labels, impacts)
-        return explanation_of(subject, self.settings, "LIME + OPTICS", impacts, labels, weights)
+        if self.settings.weighter == "mean":
+            weights = mean_of_groups(impacts, labels)
+        else:
+            weights = sampled.weigh_groups(subject, self.plan, labels)
+        return self.explanation(subject, "LIME + OPTICS", impacts, labels, weights)
 
 
 class Mojito(Baseline):
@@ -87,12 +98,10 @@ class Mojito(Baseline):
         is_left = np.array([word.side == "left" for word in subject.words], dtype=bool)
 
         def score_with_copies(masks: Masks) -> Floats:
-            changed = ~subject.widen(masks)
+            changed = ~subject.widen(masks[:, labels])
             return subject.scorer(np.hstack([~(changed & ~is_left), changed & is_left]))
 
         score = score_with_copies if self.mode == "copy" else None
         weights = sampled.weigh_groups(subject, self.plan, labels, score=score)
         impacts = (weights.values / np.maximum(np.bincount(labels), 1))[labels]
-        return explanation_of(
-            subject, self.settings, f"Mojito {self.mode}", impacts, labels, weights
-        )
+        return self.explanation(subject, f"Mojito {self.mode}", impacts, labels, weights)

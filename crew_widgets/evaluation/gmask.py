@@ -9,7 +9,6 @@ from crew_widgets._utils.validation import check_count
 from crew_widgets.core.explanation import Explanation
 from crew_widgets.core.subject import Subject
 from crew_widgets.evaluation.baselines import Baseline, optics_groups
-from crew_widgets.method.assembly import explanation_of
 from crew_widgets.weighters.mean import mean_of_groups
 
 
@@ -54,7 +53,5 @@ class GMask(Baseline):
         importance = importance[subject.active]
         labels = optics_groups(importance)
         impacts = importance if is_match else -importance
-        e = explanation_of(
-            subject, self.settings, "GMASK", impacts, labels, mean_of_groups(impacts, labels)
-        )
+        e = self.explanation(subject, "GMASK", impacts, labels, mean_of_groups(impacts, labels))
         return replace(e, weighter="mask", n_calls=e.n_calls + passes)

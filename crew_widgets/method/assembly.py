@@ -8,24 +8,23 @@ from dataclasses import replace
 import numpy as np
 
 from crew_widgets._utils.arrays import Floats, Ints
-from crew_widgets.core.explanation import Cluster, Explanation, FrozenDict, Optimality, Signals
+from crew_widgets.core.explanation import Cluster, Explanation, FrozenDict, Interaction, Signals
 from crew_widgets.core.subject import Subject
+from crew_widgets.method.cluster_weights import Weighed
 from crew_widgets.method.settings import Settings
+from crew_widgets.method.survey import Survey
 from crew_widgets.weighters.base import Z_95, Weights
 
 
 def explanation_of(
-    subject: Subject,
+    survey: Survey,
     settings: Settings,
     method: str,
     impacts: Floats,
     labels: Ints,
     weights: Weights,
-    *,
-    signals: Sequence[Signals | None] | None = None,
-    clustering: Optimality | None = None,
 ) -> Explanation:
-    score, base_score = subject.ends().tolist()
+    subject, (score, base_score) = survey.subject, survey.ends().tolist()
     removals = subject.single_removals(labels)
     all_impacts = np.zeros(len(subject.words))
     all_impacts[subject.active] = impacts
@@ -43,7 +42,6 @@ def explanation_of(
             weight=weight,
             interval=None if margin is None else (weight - margin, weight + margin),
             score_without=None if removals is None else float(removals[group]),
-            signals=signals[group] if signals else None,
         )
         clusters.append(cluster)
     clusters.sort(key=lambda cluster: -abs(cluster.weight))
@@ -68,6 +66,37 @@ def explanation_of(
         seed=int(settings.seed),
         n_calls=subject.scorer.budget.spent,
         fit=weights.fit,
-        clustering=clustering,
         held=subject.held,
     )
+
+
+def described(
+    e: Explanation,
+    subject: Subject,
+    labels: Ints,
+    weighed: Weighed,
+    signals: Sequence[Signals | None],
+) -> Explanation:
+    """With what CREW alone knows of each cluster, and in the order of the scale that tells."""
+    label_of = dict(zip(subject.active.tolist(), labels.tolist(), strict=True))
+    found = {label_of[c.indices[0]]: c for c in e.clusters if c.indices[0] in label_of}
+    for label, cluster in found.items():
+        bits = None if weighed.bits is None else float(weighed.bits[label])
+        found[label] = replace(cluster, signals=signals[label], bits=bits)
+    order = list(found)
+    if weighed.is_saturated:
+        order.sort(key=lambda label: -abs(found[label].bits or 0))
+    rest = [
+        replace(c, bits=None if weighed.bits is None else 0.0) for c in e.clusters[len(found) :]
+    ]
+    interactions = tuple(
+        Interaction(
+            (order.index(first), order.index(second)),
+            (found[first].label, found[second].label),
+            weight,
+            kind,
+        )
+        for first, second, weight, kind in weighed.joints
+    )
+    clusters = (*(found[label] for label in order), *rest)
+    return replace(e, clusters=clusters, interactions=interactions, saturated=weighed.is_saturated)

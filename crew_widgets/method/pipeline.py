@@ -1,37 +1,41 @@
-"""CREW's stages: word impacts, the graph, correlation clustering, cluster weights."""
+"""CREW's stages in order: attributes, word impacts, the graph, clusters, reasons and weights."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
-from sklearn.metrics import adjusted_rand_score
 
 from crew_widgets._utils.arrays import Floats, Ints
-from crew_widgets.clustering import Clustering, correlation_clustering
-from crew_widgets.clustering.rounding import improve
+from crew_widgets.clustering import Clustering
+from crew_widgets.core.edits import Reason
 from crew_widgets.core.explanation import Explanation, Optimality
 from crew_widgets.core.subject import Subject
-from crew_widgets.method import sampled
-from crew_widgets.method.assembly import explanation_of
+from crew_widgets.method.assembly import described, explanation_of
+from crew_widgets.method.cluster_weights import Weighed
+from crew_widgets.method.graph import Graph, choose_nodes
+from crew_widgets.method.plan import Plan
 from crew_widgets.method.recipe import RECIPES
 from crew_widgets.method.settings import Settings
-from crew_widgets.method.signals import Graph
-
-_SETTLED_AGREEMENT = 0.9
+from crew_widgets.method.survey import Survey
+from crew_widgets.weighters.mean import mean_of_groups
 
 
 @dataclass(frozen=True)
 class Partition:
-    impacts: list[Floats]  # one array for each subject
+    surveys: list[Survey]  # one for each subject
+    impacts: list[Floats]
     graph: Graph
+    node_of: Ints
     clustering: Clustering
 
     @property
     def labels(self) -> Ints:
-        return self.clustering.labels
+        """Each active word's cluster."""
+        return self.clustering.labels[self.node_of]
 
 
 def explain(subject: Subject, settings: Settings) -> Explanation:
@@ -43,57 +47,82 @@ def explain_together(subjects: Sequence[Subject], settings: Settings) -> list[Ex
     active = reduce(np.union1d, [subject.active for subject in subjects])
     for subject in subjects:
         subject.active = active  # the matchers' windows may differ
-    found = partition(subjects, settings)
-    labels, result = found.labels, found.clustering
-    pulls = [found.graph.signals(np.flatnonzero(labels == label)) for label in np.unique(labels)]
-    optimality = Optimality(result.cost, result.lower_bound, result.optimal)
-    explanations = []
-    for subject, of_words in zip(subjects, found.impacts, strict=True):
-        weights = sampled.weigh_groups(
-            subject, RECIPES[settings.recipe].plan(settings), labels, of_words
-        )
-        explanations.append(
-            explanation_of(
-                subject,
-                settings,
-                "CREW",
-                of_words,
-                labels,
-                weights,
-                signals=pulls,
-                clustering=optimality,
-            )
-        )
-    return explanations
+    plan = RECIPES[settings.recipe].plan(settings)
+    with _working_on(subjects, plan):
+        found = partition(subjects, settings)
+        stages = zip(found.surveys, found.impacts, strict=True)
+        return [_finish(found, survey, impacts, plan) for survey, impacts in stages]
 
 
 def partition(subjects: Sequence[Subject], settings: Settings) -> Partition:
-    """Sample words until one more round leaves the clusters as they were, then solve for them."""
+    """The stages up to the clusters."""
     recipe, first = RECIPES[settings.recipe], subjects[0]
     plan = recipe.plan(settings)
-    plan.word_rounds(first)  # refuses a small budget before a model is loaded
-    schema = settings.schema * recipe.schema(first)
+    plan.check(len(first))
+    if settings.semantic:
+        recipe.semantic(first, np.arange(min(len(first), 1)), settings)  # fail before any call
+    with _working_on(subjects, plan):
+        surveys = [_survey(subject, plan) for subject in subjects]
+        impacts = [recipe.impacts(survey, plan) for survey in surveys]
+    idle = _combined([survey.idle for survey in surveys])
+    nodes, node_of = choose_nodes(_combined([first.columns, *(found.units for found in impacts)]))
+    schema = settings.schema * recipe.schema(first, nodes)
     semantic = np.zeros_like(schema)
     if settings.semantic:
-        semantic = settings.semantic * recipe.semantic(first, settings)
-    stages = [recipe.word_impacts(subject, plan) for subject in subjects]
-    latest = [next(stage) for stage in stages]
-    before = None
-    while True:
-        importance = np.mean(
-            [settings.importance * recipe.importance(found.draws) for found in latest], axis=0
-        )
-        graph = Graph(semantic, schema, importance, settings.offset)
-        if all(len(found.draws) == 1 for found in latest):  # no doubt is left to sample away
-            break
-        # Local search tells whether the clusters still move, at a fraction of the solver's cost.
-        now = improve(graph.edges, np.arange(len(semantic)))
-        if before is not None and adjusted_rand_score(before, now) >= _SETTLED_AGREEMENT:
-            break
-        newer = [next(stage, found) for stage, found in zip(stages, latest, strict=True)]
-        if all(new is old for new, old in zip(newer, latest, strict=True)):
-            break
-        latest, before = newer, now
-    of_words = [found.impacts() for found in latest]
-    strength = np.abs(of_words).max(axis=0)
-    return Partition(of_words, graph, correlation_clustering(graph.edges, strength=strength))
+        semantic = settings.semantic * recipe.semantic(first, nodes, settings)
+    importance = np.mean([recipe.importance(found.draws[:, nodes]) for found in impacts], axis=0)
+    graph = Graph(semantic, schema, settings.importance * importance, settings.offset, idle[nodes])
+    values = [found.values for found in impacts]
+    clustering = graph.clusters(strength=np.abs(values).max(axis=0)[nodes])
+    return Partition(surveys, values, graph, node_of, clustering)
+
+
+@contextmanager
+def _working_on(subjects: Sequence[Subject], plan: Plan) -> Iterator[None]:
+    with ExitStack() as stack:
+        for subject in subjects:
+            budget = subject.scorer.budget
+            stack.enter_context(budget.at_most(plan.total_calls(subject) - budget.spent))
+            stack.enter_context(subject.scorer.progress.showing(plan.settings.progress))
+        yield
+
+
+def _survey(subject: Subject, plan: Plan) -> Survey:
+    settings, scorer = plan.settings, subject.scorer
+    allowed = plan.survey_calls(subject)
+    score = subject.exact(np.ones((1, len(subject)), dtype=bool))[0]
+    if subject.pair:
+        verdict = "MATCH" if score >= settings.threshold else "NON-MATCH"
+        scorer.progress.say(f"{verdict}, score {score:.4g}")
+    with scorer.budget.at_most(allowed):
+        rng = plan.generator(plan.SURVEY_STREAM)
+        survey = RECIPES[settings.recipe].survey(subject, settings.threshold, rng)
+    survey.ends()
+    return survey
+
+
+def _finish(found: Partition, survey: Survey, impacts: Floats, plan: Plan) -> Explanation:
+    settings, labels, result = plan.settings, found.labels, found.clustering
+    reasons = _reasons(survey.subject, plan, labels, impacts)
+    if settings.weighter == "mean":
+        weighed = Weighed(mean_of_groups(impacts, labels))
+    else:
+        weighed = RECIPES[settings.recipe].weights(survey, plan, labels)
+    members = [np.flatnonzero(result.labels == label) for label in np.unique(labels)]
+    e = explanation_of(survey, settings, "CREW", impacts, labels, weighed.weights)
+    e = described(e, survey.subject, labels, weighed, list(map(found.graph.signals, members)))
+    return replace(
+        e,
+        clustering=Optimality(result.cost, result.lower_bound, result.optimal),
+        reasons=reasons,
+        attributes=survey.attributes,
+    )
+
+
+def _reasons(subject: Subject, plan: Plan, labels: Ints, impacts: Floats) -> tuple[Reason, ...]:
+    return ()
+
+
+def _combined(labellings: Sequence[Ints]) -> Ints:
+    """One label for each combination of labels."""
+    return np.unique(np.column_stack(labellings), axis=0, return_inverse=True)[1].ravel()

@@ -1,27 +1,36 @@
-"""How a budget is shared between the two stages, and what spends it."""
+"""How an explanation's calls are shared among its stages, and what spends them."""
 
 from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from crew_widgets.core.budget import check_budget
 from crew_widgets.core.subject import Subject
 from crew_widgets.method.settings import Settings
-from crew_widgets.weighters.base import Weighter, can_enumerate, least_samples
+from crew_widgets.weighters.base import Weighter, least_samples
 from crew_widgets.weighters.kernel_shap import KernelShap
-from crew_widgets.weighters.lime import Lime
+from crew_widgets.weighters.lime import EvenLime, Lime
+from crew_widgets.weighters.sampling import Design, can_enumerate, stratified
+
+MOST_MODELLED = 1000  # samples; the surrogate is cubic in them, and more need no surrogate
 
 _PUBLISHED_WORD_SAMPLES, _PUBLISHED_CLUSTER_SAMPLES = 1000, 200
-_WORD_ROUNDS, _CLUSTER_ROUNDS = (1, 1.35, 1.8, 2.45), (1, 1.6)
-_SPARE_WORD_SAMPLES, _SPARE_CLUSTER_SAMPLES = 15, 16
-_CLUSTER_OVERSAMPLING = 2.4  # times the fewest samples that can fit
-_WORD_SHARE = 0.6  # of max_calls
+_PUBLISHED_WORD_SHARE, _WORD_SHARE = 0.6, 0.45
+_SURVEY_SHARE = 0.25
+_REASON_CALLS, _REASON_SHARE = 25, 0.55  # the share is of what the word stage has left
+_LEAST_CALLS, _LEAST_WORD_SAMPLES = 30, 10
+_SAMPLES_PER_CLUSTER, _MANY_CLUSTERS, _SAMPLES_PER_FURTHER_CLUSTER = 8, 12, 4
+_COSTLY_CALLS, _COSTLY_WORDS, _COSTLY_CALLS_PER_DOUBLING = 60, 40, 20
 
 
 class Plan:
     """The published plan: a fixed number of samples for each stage."""
 
-    lime = Lime(published=True)
+    WORD_STREAM, CLUSTER_STREAM, SURVEY_STREAM = range(3)
+    FEW_COALITIONS = 32  # so few are all scored
+    lime: Weighter = Lime()
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -32,65 +41,89 @@ class Plan:
         chosen = self.settings.weighter
         return {"shap": KernelShap()}.get(chosen, self.lime) if isinstance(chosen, str) else chosen
 
-    @property
-    def word_weighter(self) -> Weighter:
-        return self.weighter
+    def generator(self, stream: int) -> np.random.Generator:
+        """Seeded by the seed and the stage alone, never by what was explained before."""
+        return np.random.default_rng([self.settings.seed, stream])
+
+    def design(self, n_features: int, count: int, rng: np.random.Generator) -> Design:
+        """Coalitions that stand for all that the weighter looks at."""
+        kind = KernelShap if self.settings.weighter == "shap" else EvenLime
+        return stratified(kind.size_weights(n_features), count, rng)
 
     def least_calls(self, n_words: int) -> int:
         """The fewest calls that are sure to cover both stages."""
-        stages = least_samples(self.word_weighter, n_words) + least_samples(self.weighter, n_words)
-        return min(stages + 2, 2**n_words)
+        return min(2 * least_samples(self.weighter, n_words) + 2, 2**n_words)
 
-    def word_rounds(self, subject: Subject) -> list[int]:
-        """The word stage's sample counts, each to be tried if the one before has not settled."""
-        d, limit, settings = len(subject), subject.scorer.budget.limit, self.settings
-        least = least_samples(self.word_weighter, d)
-        check_budget("max_calls", settings.max_calls, self.least_calls(d), d)
-        check_budget("word_samples", settings.word_samples, least, d)
-        allowed = min(max(least, _WORD_SHARE * limit), limit - least_samples(self.weighter, d) - 2)
-        wanted = self._wanted(settings.word_samples, self._word_samples(d))
-        return _rounds(subject, d, wanted, least, allowed)
+    def check(self, n_words: int) -> None:
+        check_budget("max_calls", self.settings.max_calls, self.least_calls(n_words), n_words)
+        least = self._least_word_samples(n_words)
+        check_budget("word_samples", self.settings.word_samples, least, n_words)
 
-    def cluster_rounds(self, subject: Subject, k: int) -> list[int]:
+    def total_calls(self, subject: Subject) -> float:
+        """What the plan itself allows, whatever `max_calls` does."""
+        return math.inf
+
+    def survey_calls(self, subject: Subject) -> float:
+        left = subject.scorer.budget.left
+        return min(_SURVEY_SHARE * left, left - self.least_calls(len(subject)))
+
+    def word_allowance(self, subject: Subject) -> float:
+        d, left = len(subject), subject.scorer.budget.left + 2  # the two ends are scored already
+        least = least_samples(self.weighter, d)
+        wanted = self.settings.word_samples or self.settings.effort * _PUBLISHED_WORD_SAMPLES
+        if can_enumerate(d, left):
+            return max(wanted, least)  # the cache absorbs repeats
+        return min(
+            max(wanted, least), max(least, min(_PUBLISHED_WORD_SHARE * left, left - least - 2))
+        )
+
+    def reason_calls(self, subject: Subject, n_clusters: int) -> float:
+        left = subject.scorer.budget.left
+        return max(0, min(_REASON_SHARE * left, left - self._least_cluster_calls(n_clusters)))
+
+    def cluster_allowance(self, k: int) -> int:
         least = least_samples(self.weighter, k)
         check_budget("cluster_samples", self.settings.cluster_samples, least, k)
-        # The exact score without each group is for the views, and is the first thing to go.
-        allowed = max(least, subject.scorer.budget.left - k)
-        wanted = self._wanted(self.settings.cluster_samples, self._cluster_samples(least))
-        return _rounds(subject, k, wanted, least, allowed)
+        usual = self.settings.effort * _PUBLISHED_CLUSTER_SAMPLES
+        return int(max(least, self.settings.cluster_samples or usual))
 
-    def _word_samples(self, d: int) -> list[float]:
-        return [_PUBLISHED_WORD_SAMPLES]
+    def _least_word_samples(self, n_words: int) -> int:
+        return least_samples(self.weighter, n_words)
 
-    def _cluster_samples(self, least: int) -> list[float]:
-        return [_PUBLISHED_CLUSTER_SAMPLES]
-
-    def _wanted(self, chosen: int | None, usual: list[float]) -> list[float]:
-        return [chosen] if chosen else [self.settings.effort * count for count in usual]
+    def _least_cluster_calls(self, k: int) -> int:
+        return least_samples(self.weighter, k)
 
 
-class SettlingPlan(Plan):
-    """Designed samples, in growing rounds."""
+class FrugalPlan(Plan):
+    """Few samples, with a surrogate to make up for the rest."""
 
-    lime = Lime(published=False)
+    lime = EvenLime()
 
-    @property
-    def word_weighter(self) -> Weighter:
-        return self.lime  # SHAP's samples are too extreme to say much about words
+    def least_calls(self, n_words: int) -> int:
+        return min(_LEAST_CALLS, 2 * n_words + 6, 2**n_words)
 
-    def _word_samples(self, d: int) -> list[float]:
-        return [(d + _SPARE_WORD_SAMPLES) * step for step in _WORD_ROUNDS]
+    def total_calls(self, subject: Subject) -> float:
+        settings = self.settings
+        is_chosen = settings.max_calls or settings.word_samples or settings.cluster_samples
+        if is_chosen or not subject.scorer.costly:
+            return math.inf
+        doublings = math.log2(max(len(subject) / _COSTLY_WORDS, 1))
+        calls = settings.effort * (_COSTLY_CALLS + _COSTLY_CALLS_PER_DOUBLING * doublings)
+        return max(_LEAST_CALLS, int(calls))
 
-    def _cluster_samples(self, least: int) -> list[float]:
-        return [
-            (_CLUSTER_OVERSAMPLING * least + _SPARE_CLUSTER_SAMPLES) * s for s in _CLUSTER_ROUNDS
-        ]
+    def word_allowance(self, subject: Subject) -> float:
+        left = subject.scorer.budget.left
+        kept = min(_REASON_CALLS, left / 3) if subject.pair else 0
+        return min(self.settings.word_samples or math.inf, 2 + _WORD_SHARE * (left - kept))
 
+    def cluster_allowance(self, k: int) -> int:
+        check_budget("cluster_samples", self.settings.cluster_samples, min(k + 2, 2**k), k)
+        further = max(k - _MANY_CLUSTERS, 0)
+        usual = _SAMPLES_PER_CLUSTER * (k - further) + _SAMPLES_PER_FURTHER_CLUSTER * further
+        return int(self.settings.cluster_samples or max(k + 2, self.settings.effort * usual))
 
-def _rounds(
-    subject: Subject, n_features: int, wanted: list[float], least: int, allowed: float
-) -> list[int]:
-    if can_enumerate(len(subject), subject.scorer.budget.limit):
-        allowed = math.inf  # there are no more masks than calls, and the cache absorbs repeats
-    counts = sorted({int(min(max(count, least), allowed)) for count in wanted})
-    return counts[-1:] if can_enumerate(n_features, counts[-1]) else counts
+    def _least_word_samples(self, n_words: int) -> int:
+        return min(_LEAST_WORD_SAMPLES, n_words + 2, 2**n_words)
+
+    def _least_cluster_calls(self, k: int) -> int:
+        return min(k, 2**k - 2)

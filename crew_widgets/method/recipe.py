@@ -2,41 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from crew_widgets._utils.arrays import Floats
+import numpy as np
+
+from crew_widgets._utils.arrays import Floats, Ints
 from crew_widgets.core.budget import check_budget
 from crew_widgets.core.subject import Subject
-from crew_widgets.method import settling, signals
-from crew_widgets.method.plan import Plan, SettlingPlan
+from crew_widgets.method import cluster_weights, signals, survey, word_impacts
+from crew_widgets.method.plan import FrugalPlan, Plan
 from crew_widgets.method.settings import Settings
 
 
 @dataclass(frozen=True)
 class Recipe:
     plan: Callable[[Settings], Plan]
-    word_impacts: Callable[[Subject, Plan], Iterator[settling.Estimate]]
-    semantic: Callable[[Subject, Settings], Floats]
-    schema: Callable[[Subject], Floats]
+    survey: Callable[[Subject, float, np.random.Generator], survey.Survey]
+    impacts: Callable[[survey.Survey, Plan], word_impacts.Impacts]
+    semantic: Callable[[Subject, Ints, Settings], Floats]
+    schema: Callable[[Subject, Ints], Floats]
     importance: Callable[[Floats], Floats]
-
-
-def _settling_plan(settings: Settings) -> Plan:
-    """A user's weighter gets the published, fixed budgets."""
-    return (SettlingPlan if isinstance(settings.weighter, str) else Plan)(settings)
+    weights: Callable[[survey.Survey, Plan, Ints], cluster_weights.Weighed]
 
 
 RECIPES = {
     "paper": Recipe(
-        Plan, settling.single_estimate, signals.semantic, signals.schema, signals.importance
+        Plan,
+        survey.measure_attributes,
+        word_impacts.sampled_impacts,
+        signals.semantic,
+        signals.schema,
+        signals.importance,
+        cluster_weights.sampled_weights,
     ),
     "default": Recipe(
-        _settling_plan,
-        settling.estimates,
+        FrugalPlan,
+        survey.probe_attributes,
+        word_impacts.refined_impacts,
         signals.semantic_with_twins,
         signals.schema_with_phrases,
         signals.importance_with_gaps,
+        cluster_weights.modelled_weights,
     ),
 }
 

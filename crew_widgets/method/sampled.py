@@ -1,57 +1,37 @@
-"""Run a weighter on the real model, for words or for groups of them."""
+"""Run a weighter, on the real model or on anything else that scores masks."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from crew_widgets._utils.arrays import Floats, Ints
+from crew_widgets._utils.arrays import Ints
 from crew_widgets.core.scorer import Score
 from crew_widgets.core.subject import Subject
 from crew_widgets.method.plan import Plan
-from crew_widgets.method.settings import Settings
-from crew_widgets.weighters.base import Z_95, Weighter, Weights, can_enumerate
-from crew_widgets.weighters.mean import mean_of_groups
-
-WORD_STREAM, CLUSTER_STREAM, SURROGATE_STREAM = range(3)
-
-_SETTLED_MARGIN = 0.2  # a typical interval's half-width, as a share of the strongest weight
-
-
-def generator(settings: Settings, stream: int) -> np.random.Generator:
-    """Seeded by the seed and the stage alone, never by what was explained before."""
-    return np.random.default_rng([settings.seed, stream])
+from crew_widgets.weighters.base import Weighter, Weights, least_samples
+from crew_widgets.weighters.sampling import can_enumerate
 
 
 def weigh_words(subject: Subject, plan: Plan) -> Weights:
-    """A weighter's own fit on the real model, with all the samples that the stage may take."""
-    d, count, settings = len(subject), plan.word_rounds(subject)[-1], plan.settings
-    weighter = plan.weighter if can_enumerate(d, count) else plan.word_weighter
-    with subject.scorer.progress.showing(settings.progress):
-        return run(weighter, subject.score, d, count, generator(settings, WORD_STREAM))
-
-
-def weigh_groups(
-    subject: Subject,
-    plan: Plan,
-    labels: Ints,
-    impacts: Floats | None = None,
-    score: Score | None = None,
-) -> Weights:
-    """Weigh each group as one feature, sampling until the strongest weights stand clear."""
-    settings = plan.settings
-    if settings.weighter == "mean" and impacts is not None:
-        return mean_of_groups(impacts, labels)
-    k, score_words = int(labels.max(initial=-1)) + 1, score or subject.score
+    """With each word as a feature."""
+    plan.check(len(subject))
     subject.ends()
-    with subject.scorer.progress.showing(settings.progress):
-        for count in plan.cluster_rounds(subject, k):
-            rng = generator(settings, CLUSTER_STREAM)
-            weights = run(plan.weighter, lambda masks: score_words(masks[:, labels]), k, count, rng)
-            if weights.errors is None or not weights.errors.any():
-                break
-            if Z_95 * np.median(weights.errors) <= _SETTLED_MARGIN * np.abs(weights.values).max():
-                break
-    return weights
+    count, rng = int(plan.word_allowance(subject)), plan.generator(plan.WORD_STREAM)
+    with subject.scorer.progress.showing(plan.settings.progress):
+        return run(plan.weighter, subject.score, len(subject), count, rng)
+
+
+def weigh_groups(subject: Subject, plan: Plan, labels: Ints, score: Score | None = None) -> Weights:
+    """With each group as a feature. `score` takes masks over the groups."""
+    subject.ends()
+    k, budget = int(labels.max(initial=-1)) + 1, subject.scorer.budget
+    count = plan.cluster_allowance(k)
+    if not can_enumerate(len(subject), budget.limit):  # or else the cache absorbs repeats
+        # The exact score without each group is for the views, and is the first thing to go.
+        count = int(min(count, max(least_samples(plan.weighter, k), budget.left - k)))
+    score = score or (lambda masks: subject.score(masks[:, labels]))
+    with subject.scorer.progress.showing(plan.settings.progress):
+        return run(plan.weighter, score, k, count, plan.generator(plan.CLUSTER_STREAM))
 
 
 def run(

@@ -1,17 +1,16 @@
-"""The three signals of relatedness, and the edges that they add up to.
+"""The three signals of relatedness between the words that are `nodes`.
 
 The paper's three come first. Ours each add one term; docs/method.md gives the reasons.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
 
 from crew_widgets._utils.arrays import Floats, Ints
-from crew_widgets.core.explanation import Signals
+from crew_widgets.core import spelling
 from crew_widgets.core.subject import Subject
 from crew_widgets.method.embedders import cosines
 from crew_widgets.method.phrases import phrases
@@ -23,19 +22,20 @@ _TWIN_MISMATCH_PENALTY = 0.8
 _NO_TWIN, _SURE_TWIN = 0.2, 0.6  # n-gram cosines
 _IMPACT_EXPONENT = 1.5  # quietens weak impacts, whose estimates are mostly noise
 _IMPACT_GAP_PENALTY = 0.5
+_WEAK_IMPACT, _WEAK_BONUS = 0.1, 0.07
 _NO_IMPACT = 1e-9
 
 
-def semantic(subject: Subject, settings: Settings) -> Floats:
+def semantic(subject: Subject, nodes: Ints, settings: Settings) -> Floats:
     """Cosines less their mean."""
-    n = len(subject)
-    signal = cosines(subject.texts, settings.embedder)
+    n = len(nodes)
+    signal = cosines([subject.texts[at] for at in nodes], settings.embedder)
     return signal - (signal.sum() - signal.trace()) / max(n * (n - 1), 1)
 
 
-def schema(subject: Subject) -> Floats:
+def schema(subject: Subject, nodes: Ints) -> Floats:
     """A penalty across attributes."""
-    return np.where(_gaps(subject.columns) > 0, SCHEMA_PENALTY, 0.0)
+    return np.where(_gaps(subject.columns[nodes]) > 0, SCHEMA_PENALTY, 0.0)
 
 
 def importance(draws: Floats) -> Floats:
@@ -43,23 +43,30 @@ def importance(draws: Floats) -> Floats:
     return reduce(np.add, map(equation_1, _scaled(draws))) / len(draws)
 
 
-def semantic_with_twins(subject: Subject, settings: Settings) -> Floats:
+def semantic_with_twins(subject: Subject, nodes: Ints, settings: Settings) -> Floats:
     """A word that both records have is unlike one that only one has."""
-    has_twin = np.interp(subject.twins.max(axis=1, initial=0), [_NO_TWIN, _SURE_TWIN], [0, 1])
-    return semantic(subject, settings) - _TWIN_MISMATCH_PENALTY * _gaps(has_twin)
+    folded, is_right = [text.casefold() for text in subject.texts], subject.is_right
+    present = set(zip(folded, is_right.tolist(), strict=True))
+    across = is_right[nodes, None] != is_right[None, nodes]
+    likeness = spelling.cosines([folded[at] for at in nodes]) * across
+    has_twin = np.interp(likeness.max(axis=1, initial=0), [_NO_TWIN, _SURE_TWIN], [0, 1])
+    has_twin[[(folded[at], not is_right[at]) in present for at in nodes]] = 1
+    return semantic(subject, nodes, settings) - _TWIN_MISMATCH_PENALTY * _gaps(has_twin)
 
 
-def schema_with_phrases(subject: Subject) -> Floats:
+def schema_with_phrases(subject: Subject, nodes: Ints) -> Floats:
     """A bonus within one phrase of the aligned values."""
-    labels = phrases(subject.texts, subject.columns, subject.is_right)
-    return schema(subject) + _PHRASE_BONUS * (_gaps(labels) == 0)
+    labels = phrases(subject)[nodes]
+    return schema(subject, nodes) + _PHRASE_BONUS * (_gaps(labels) == 0)
 
 
 def importance_with_gaps(draws: Floats) -> Floats:
-    """Weak impacts are damped, and strong and weak words repel."""
+    """Weak impacts are damped, strong and weak words repel, and weak ones keep together."""
     draws = np.sign(draws) * np.abs(_scaled(draws)) ** _IMPACT_EXPONENT
     signal = reduce(np.add, map(equation_1, draws)) / len(draws)
-    return signal - _IMPACT_GAP_PENALTY * _gaps(draws.mean(axis=0))
+    impacts = draws.mean(axis=0)
+    is_weak = np.interp(np.abs(impacts), [0, _WEAK_IMPACT], [1, 0]) * impacts.any()
+    return signal - _IMPACT_GAP_PENALTY * _gaps(impacts) + _WEAK_BONUS * np.outer(is_weak, is_weak)
 
 
 def _scaled(draws: Floats) -> Floats:
@@ -74,27 +81,3 @@ def equation_1(impacts: Floats) -> Floats:
 
 def _gaps(values: Floats | Ints) -> Floats:
     return np.abs(values[:, None] - values[None, :]).astype(float)
-
-
-@dataclass(frozen=True)
-class Graph:
-    """Each signal's matrix, already times its weight."""
-
-    semantic: Floats
-    schema: Floats
-    importance: Floats
-    offset: float
-
-    @property
-    def edges(self) -> Floats:
-        edges = self.semantic + self.schema + self.importance - self.offset
-        np.fill_diagonal(edges, 0)
-        return edges
-
-    def signals(self, members: Ints) -> Signals | None:
-        """Each signal's mean over the edges among some words."""
-        if len(members) < 2:
-            return None
-        first, second = (members[ends] for ends in np.triu_indices(len(members), 1))
-        matrices = (self.semantic, self.schema, self.importance)
-        return Signals(*(float(matrix[first, second].mean()) for matrix in matrices))

@@ -1,130 +1,193 @@
-"""A small model of the matcher around one pair, which gets word impacts from few samples.
+"""A Gaussian process that stands in for the matcher on the coalitions that were not scored.
 
-A matcher compares. What a word does depends on whether its twin in the other record is still
-there, and a fit that is linear in the words must treat that as noise. So here each word has two
-effects on the log-odds, one with its twin and one without, fitted by Bayesian linear regression.
+Its kernel has a linear part, and a Matérn part over a weighted count of the features in which two
+masks differ. One relevance for each feature scales both. It works on the log-odds, where matchers
+are nearly additive, unless the evidence favours a softer link.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack, solve_triangular
+from scipy.optimize import minimize
 
-from crew_widgets._utils.arrays import Floats, Masks
-from crew_widgets._utils.numerics import log_odds, one_thread
-from crew_widgets.core.subject import Subject
-from crew_widgets.weighters.lime import kernel
-from crew_widgets.weighters.sampling import even_sizes, random_masks
+from crew_widgets._utils.arrays import Floats, Ints, Masks
+from crew_widgets._utils.numerics import finite
+from crew_widgets.core.scorer import Readings
+from crew_widgets.method.links import Link, links_for
 
-MAX_WORDS = 300  # the fit is cubic in the words
-DRAWS = 32
-
-_ADDITIVE_NOISE = 1e-3  # below this share of the scores' spread, a plain linear fit is exact
-_TWINS_PER_WORD = 3
-_LEAST_TWIN_SIMILARITY = 0.35
-_TWIN_CORRELATION = 0.3
-_OPPOSITION = -0.3  # a word that helps with its twin tends to hurt without it
-_RESCALINGS, _RESCALING_FLOOR = 3, 0.3
-_RIDGES = np.logspace(-3, 3, 25)[:, None]
+# The priors of the logarithms of the roughness, the linear part, the twins' part and the nugget.
+_PRIOR_MEANS, _PRIOR_SPREADS = np.array([0, 0, 0, -5.0]), np.array([1.5, 2, 2, 2.5])
+_RELEVANCE_SPREAD = 0.7
+_BOUNDS = (-12, 6)
+_MOST_ROWS_TO_TUNE_ON, _MOST_STEPS = 200, 20
+_JITTER = 1e-8
+_SPARE_ROWS_FOR_ADDITIVITY = 4
+_ADDITIVE_RESIDUAL = 1e-4  # as a share of the scores' spread; float32 rounds by less
+_NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
+_NODE_WEIGHTS /= _NODE_WEIGHTS.sum()
 
 
 @dataclass(frozen=True)
-class Fitted:
-    predict: Callable[[Masks], Floats]
-    draws: Floats  # rows of plausible word impacts, in any one unit
-    is_exact: bool = False
+class Kernel:
+    relevance: Floats  # logarithms, one for each feature
+    scales: Floats  # logarithms, in the order of the priors
+    twins: Ints  # rows of two features that a matcher may well compare with each other
+
+    @classmethod
+    def prior(cls, n_features: int, twins: Ints) -> Kernel:
+        return cls(np.zeros(n_features), _PRIOR_MEANS, twins)
+
+    @property
+    def nugget(self) -> float:
+        return float(np.exp(self.scales[3])) + _JITTER
+
+    def __call__(self, a: Masks, b: Masks) -> Floats:
+        return self._parts(a, b)[0]
+
+    def variance(self) -> float:
+        return 2 + float(self._linear_variances().sum()) / 4 + self.nugget
+
+    def tuned(self, masks: Masks, targets: Floats) -> Kernel:
+        """The kernel that is most probable, given some samples."""
+        rows = np.linspace(0, len(masks) - 1, min(len(masks), _MOST_ROWS_TO_TUNE_ON)).astype(int)
+        masks, targets, k = masks[rows], targets[rows] - targets.mean(), len(self.relevance)
+        means = np.concatenate([np.zeros(k), _PRIOR_MEANS])
+        spreads = np.concatenate([np.full(k, _RELEVANCE_SPREAD), _PRIOR_SPREADS])
+
+        def loss(values: Floats) -> tuple[float, Floats]:
+            misfit, slopes = Kernel(values[:k], values[k:], self.twins)._misfit(masks, targets)
+            surprise = (values - means) / spreads
+            return misfit + surprise @ surprise / 2, slopes + surprise / spreads
+
+        start = np.concatenate([self.relevance, self.scales])
+        options = {"maxiter": _MOST_STEPS, "ftol": 1e-4}
+        best = minimize(loss, start, jac=True, bounds=[_BOUNDS] * len(start), options=options).x
+        return Kernel(best[:k], best[k:], self.twins)
+
+    def _rates(self) -> Floats:
+        return np.exp(self.relevance + self.scales[0]) / len(self.relevance)
+
+    def _linear_variances(self) -> Floats:
+        of_twins = self.relevance[self.twins].mean(axis=1) + self.scales[2]
+        logs = np.concatenate([self.relevance + self.scales[1], of_twins])
+        return np.exp(logs) / len(self.relevance)
+
+    def _features(self, masks: Masks) -> Floats:
+        return np.hstack([masks, masks[:, self.twins[:, 0]] == masks[:, self.twins[:, 1]]]) - 0.5
+
+    def _parts(self, a: Masks, b: Masks) -> tuple[Floats, Floats]:
+        """The covariances, and the exponential factor of their Matérn part."""
+        rates = 6 * self._rates()
+        reach = np.hstack([a * rates, ~a * rates]) @ np.hstack([~b, b]).T.astype(float)
+        np.sqrt(reach, out=reach)
+        decay = np.exp(-reach)
+        covariance = (self._features(a) * self._linear_variances()) @ self._features(b).T
+        reach += 1
+        reach *= decay
+        covariance += reach
+        covariance += 1
+        return covariance, decay
+
+    def _misfit(self, masks: Masks, targets: Floats) -> tuple[float, Floats]:
+        """Minus the log evidence, at the best amplitude; and its gradient."""
+        n, k = masks.shape
+        covariance, decay = self._parts(masks, masks)
+        root = np.linalg.cholesky(covariance + self.nugget * np.eye(n))
+        inverse = lapack.dpotri(root, lower=True)[0]
+        inverse += np.tril(inverse, -1).T
+        solved = inverse @ targets
+        amplitude = targets @ solved / n + 1e-300
+        pull = (inverse - np.outer(solved, solved / amplitude)) / 2
+        features = self._features(masks)
+        by_rate = -6 * (((pull * decay) @ masks) * ~masks).sum(axis=0) * self._rates()
+        by_variance = ((pull @ features) * features).sum(axis=0) * self._linear_variances()
+        own, of_twins = by_variance[:k], by_variance[k:]
+        shared = np.bincount(self.twins.ravel(), np.repeat(of_twins / 2, 2), k)
+        by_scale = [by_rate.sum(), own.sum(), of_twins.sum(), pull.trace() * self.nugget]
+        misfit = n / 2 * np.log(amplitude) + np.log(root.diagonal()).sum()
+        return misfit, np.concatenate([by_rate + own + shared, by_scale])
+
+
+class Belief(NamedTuple):
+    """What is expected of some masks. Doubt is in the kernel's unit; a gain converts it."""
+
+    expected: Readings
+    score_gain: Floats
+    log_odds_gain: float
+    explained: Floats  # the prior covariance less `explained.T @ explained` is what remains
 
 
 class Surrogate:
-    def __init__(self, subject: Subject, rng: np.random.Generator) -> None:
-        d = len(subject)
-        self.twins = np.argsort(-subject.twins, axis=1, kind="stable")[:, :_TWINS_PER_WORD]
-        similarity = np.take_along_axis(subject.twins, self.twins, axis=1)
-        self.similarity = similarity * (similarity > _LEAST_TWIN_SIMILARITY)
-        with one_thread():
-            self.prior_root = np.linalg.cholesky(_prior(subject))
-        self.to_impacts = self._projection(d, rng)
-        normals = rng.standard_normal((DRAWS // 2, 2 * d))
-        self.normals = np.vstack([normals, -normals])
+    """Fitted to the samples so far, starting from the `kernel` of the fit before."""
 
-    def features(self, masks: Masks) -> Floats:
-        with_twin = masks * (masks[:, self.twins.T] * self.similarity.T).max(axis=1)
-        return np.hstack([with_twin, masks - with_twin])
+    def __init__(self, masks: Masks, readings: Readings, kernel: Kernel) -> None:
+        self.masks, self.kernel = masks, kernel
+        links = links_for(readings)
+        additive = [link for link in links if _plane(masks, link.targets(readings)) is not None]
+        self.is_additive = bool(additive)
+        self._factor()
+        self.link = min(additive or links, key=lambda link: self._misfit(link, readings))
+        if not additive and np.ptp(readings.scores):
+            self.kernel = kernel.tuned(masks, self.link.targets(readings))
+            self._factor()
+        self._latent = self._condition(self.link.targets(readings))
+        self._log_odds = self._condition(np.nan_to_num(finite(readings.log_odds)))
 
-    @one_thread()
-    def fit(self, masks: Masks, scores: Floats) -> Fitted:
-        rows = np.column_stack([masks, np.ones(len(masks))])
-        slopes = np.linalg.solve(rows.T @ rows + 1e-10 * np.eye(rows.shape[1]), rows.T @ scores)
-        noise = np.linalg.norm(scores - rows @ slopes) / np.sqrt(len(rows) - len(slopes))
-        if noise < _ADDITIVE_NOISE * np.std(scores):
-            return Fitted(lambda new: new @ slopes[:-1] + slopes[-1], slopes[None, :-1], True)
+    def belief(self, masks: Masks) -> Belief:
+        explained = solve_triangular(
+            self._root, self.kernel(self.masks, masks), lower=True, check_finite=False
+        )
+        doubt = np.sqrt((self.kernel.variance() - (explained**2).sum(axis=0)).clip(min=_JITTER))
+        latent, log_odds = (fit.mean(masks, explained) for fit in (self._latent, self._log_odds))
+        outcomes = self.link.scores(latent[:, None] + np.outer(self._latent.size * doubt, _NODES))
+        return Belief(
+            Readings(outcomes @ _NODE_WEIGHTS, log_odds),
+            outcomes @ (_NODES * _NODE_WEIGHTS) / doubt,
+            self._log_odds.size,
+            explained,
+        )
 
-        is_probability = scores.min() >= 0 and scores.max() <= 1  # Captum may give logits
-        targets = log_odds(scores) if is_probability else scores
-        features = self.features(masks)
-        centre = features.mean(axis=0)
-        scale = np.ones(len(centre))
-        for _ in range(1 + _RESCALINGS):
-            root = scale[:, None] * self.prior_root
-            effects, spread = _posterior(features - centre, targets - targets.mean(), root)
-            # Few words matter. Widen the prior of those that seem to, and narrow the others'.
-            energy = (effects**2 + (spread**2).sum(axis=1)) / (self.prior_root**2).sum(axis=1)
-            energy = energy.reshape(2, -1).sum(axis=0) + 1e-300
-            scale = np.tile(
-                np.sqrt((_RESCALING_FLOOR + energy / energy.mean()) / (_RESCALING_FLOOR + 1)), 2
-            )
+    def _factor(self) -> None:
+        covariance = self.kernel(self.masks, self.masks)
+        self._root = np.linalg.cholesky(covariance + self.kernel.nugget * np.eye(len(covariance)))
 
-        # A line leads back to the score's units, fitted where LIME looks: near the intact pair.
-        fitted, nearness = features @ effects, kernel(masks.mean(axis=1))
-        middle, level = np.average([fitted, scores], axis=1, weights=nearness)
-        weighted = nearness * (fitted - middle)
-        slope = weighted @ (scores - level) / (weighted @ (fitted - middle) + 1e-300)
+    def _condition(self, targets: Floats) -> _Fit:
+        if (plane := _plane(self.masks, targets)) is not None:
+            return _Fit(plane, np.zeros(len(targets)))
+        level = np.append(np.zeros(self.masks.shape[1]), targets.mean())
+        return _Fit(level, solve_triangular(self._root, targets - level[-1], lower=True))
 
-        def predict(new: Masks) -> Floats:
-            return slope * ((self.features(new) * effects).sum(axis=1) - middle) + level
-
-        return Fitted(predict, (effects + self.normals @ spread.T) @ self.to_impacts.T)
-
-    @one_thread()
-    def _projection(self, d: int, rng: np.random.Generator) -> Floats:
-        """From the two effects of each word to the impacts that LIME would find for them."""
-        masks = random_masks(d, 1 + even_sizes(np.ones(d - 1), free_samples(d), rng), rng)
-        rows = masks - masks.mean(axis=0)
-        return np.linalg.solve(rows.T @ rows, rows.T @ self.features(masks))
+    def _misfit(self, link: Link, readings: Readings) -> float:
+        targets = link.targets(readings)
+        whitened = solve_triangular(self._root, targets - targets.mean(), lower=True)
+        return len(targets) / 2 * np.log(whitened @ whitened + 1e-300) - link.log_stretch(targets)
 
 
-def free_samples(n_words: int) -> int:
-    """How many masks to ask the surrogate about. They cost no model calls."""
-    return 300 + 16 * n_words
+class _Fit(NamedTuple):
+    plane: Floats  # a slope for each feature, then the intercept
+    whitened: Floats  # what the plane leaves unexplained
+
+    @property
+    def size(self) -> float:
+        return float(np.sqrt(np.mean(self.whitened**2)))
+
+    def mean(self, masks: Masks, explained: Floats) -> Floats:
+        return masks @ self.plane[:-1] + self.plane[-1] + self.whitened @ explained
 
 
-def _prior(subject: Subject) -> Floats:
-    """The effects' covariance: longer words do more, and those of a side or attribute act alike."""
-    d = len(subject)
-    size = np.sqrt([len(word) if any(map(str.isalnum, word)) else 0.25 for word in subject.texts])
-    same_side = subject.is_right[:, None] == subject.is_right[None, :]
-    same_attribute = subject.columns[:, None] == subject.columns[None, :]
-    own = np.eye(d) + _TWIN_CORRELATION * subject.spelling**2
-    shared = (1 + same_side) * (1 + same_attribute) / 4
-    prior = np.kron([[1, _OPPOSITION], [_OPPOSITION, 1]], own) + np.kron(np.eye(2), shared)
-    prior *= np.outer(np.tile(size, 2), np.tile(size, 2))
-    return prior / prior.diagonal().mean()
-
-
-def _posterior(rows: Floats, targets: Floats, prior_root: Floats) -> tuple[Floats, Floats]:
-    """The effects' mean and a root of their covariance, at the noise level of most evidence."""
-    whitened = rows @ prior_root
-    strengths, directions = np.linalg.eigh(whitened.T @ whitened)
-    strengths = strengths.clip(min=0)
-    signal = directions.T @ (whitened.T @ targets)
-    unexplained = (targets @ targets - (signal**2 / (strengths + _RIDGES)).sum(axis=1)).clip(
-        min=1e-300
-    )
-    freedom = len(targets) - 1
-    best = np.argmin(freedom * np.log(unexplained) + np.log1p(strengths / _RIDGES).sum(axis=1))
-    basis, shrink = prior_root @ directions, 1 / (strengths + _RIDGES[best])
-    spread = basis * np.sqrt(unexplained[best] / freedom * shrink)
-    # Times the transposed directions, the root no longer depends on their arbitrary signs.
-    return basis @ (signal * shrink), spread @ directions.T
+def _plane(masks: Masks, targets: Floats) -> Floats | None:
+    """The linear function that the samples lie on, if they prove that there is one."""
+    rows = np.column_stack([masks, np.ones(len(masks))])
+    if len(np.unique(masks, axis=0)) < rows.shape[1] + _SPARE_ROWS_FOR_ADDITIVITY:
+        return None
+    plane, _, rank, _ = np.linalg.lstsq(rows, targets - targets[0], rcond=1e-9)
+    residual = np.abs(rows @ plane - targets + targets[0]).max()
+    if rank < len(plane) or residual > _ADDITIVE_RESIDUAL * targets.std():
+        return None
+    plane[np.abs(plane) < 1e-12 * np.abs(plane).max()] = 0
+    plane[-1] += targets[0]
+    return plane

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crew_widgets._utils.arrays import Floats, Masks
+from crew_widgets._utils.arrays import Floats
 from crew_widgets.core.scorer import Score
 
 Z_95 = 1.96
@@ -32,15 +32,6 @@ def least_samples(weighter: Weighter, n_features: int) -> int:
     """The fewest samples from which a weighter can tell this many features apart."""
     stated = getattr(weighter, "least_samples", None)
     return min(stated(n_features) if stated else n_features + 2, 2**n_features)
-
-
-def can_enumerate(n_features: int, n_samples: float) -> bool:
-    return n_features < 30 and 2**n_features <= n_samples
-
-
-def all_masks(n_features: int) -> Masks:
-    """Every coalition, from the full one to the empty one."""
-    return (np.arange(2**n_features)[:, None] >> np.arange(n_features)) & 1 == 0
 
 
 def r_squared(scores: Floats, predicted: Floats, weights: Floats) -> float:

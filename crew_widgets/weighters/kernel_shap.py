@@ -8,8 +8,10 @@ from scipy.special import comb
 from crew_widgets._utils.arrays import Floats, Masks
 from crew_widgets._utils.numerics import one_thread
 from crew_widgets.core.scorer import Score
-from crew_widgets.weighters.base import Weights, all_masks, can_enumerate, r_squared
-from crew_widgets.weighters.sampling import even_sizes, random_masks
+from crew_widgets.weighters.base import Weights, r_squared
+from crew_widgets.weighters.sampling import all_masks, can_enumerate, even_sizes, random_masks
+
+_END_WEIGHT = 1e6
 
 
 class KernelShap:
@@ -18,6 +20,12 @@ class KernelShap:
     @staticmethod
     def least_samples(n_features: int) -> int:
         return 2 * n_features + 6
+
+    @staticmethod
+    def size_weights(n_features: int) -> Floats:
+        """The kernel's weight for each size. That of the two ends stands for infinity."""
+        inner = _size_weights(np.arange(1.0, n_features), n_features)
+        return np.concatenate([[_END_WEIGHT], inner, [_END_WEIGHT]])
 
     def weigh(
         self, score: Score, n_features: int, n_samples: int, rng: np.random.Generator

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 from lime.lime_base import LimeBase
 from scipy.special import comb
@@ -13,8 +11,8 @@ from sklearn.linear_model import Ridge
 from crew_widgets._utils.arrays import Floats, Masks
 from crew_widgets._utils.numerics import one_thread
 from crew_widgets.core.scorer import Score
-from crew_widgets.weighters.base import Weights, all_masks, can_enumerate, r_squared
-from crew_widgets.weighters.sampling import designed_masks, random_masks
+from crew_widgets.weighters.base import Weights, r_squared
+from crew_widgets.weighters.sampling import all_masks, can_enumerate, random_masks, stratified
 
 KERNEL_WIDTH = 25
 _NO_RIDGE = 1e-10
@@ -24,15 +22,8 @@ def kernel(kept_share: Floats) -> Floats:
     return np.exp(-((100 * (1 - np.sqrt(kept_share))) ** 2) / (2 * KERNEL_WIDTH**2))
 
 
-@dataclass(frozen=True)
 class Lime:
-    """Both forms make each number of removed features equally likely.
-
-    The `published` one draws features at random, and its kernel favours the fuller samples. The
-    other designs its samples and counts all alike, so that no model call is wasted.
-    """
-
-    published: bool
+    """As published: each number of removed features is equally likely, under LIME's kernel."""
 
     @staticmethod
     def least_samples(n_features: int) -> int:
@@ -44,23 +35,49 @@ class Lime:
         d, is_exact = n_features, can_enumerate(n_features, n_samples)
         if is_exact:
             masks = all_masks(d)
-        elif self.published:
-            masks = random_masks(
-                d, np.concatenate([[0], rng.integers(1, d + 1, n_samples - 1)]), rng
-            )
         else:
-            masks = designed_masks(d, n_samples, rng)
-        weights = kernel(masks.mean(axis=1)) if self.published else np.ones(len(masks))
+            removed = np.concatenate([[0], rng.integers(1, d + 1, n_samples - 1)])
+            masks = random_masks(d, removed, rng)
+        weights = kernel(masks.mean(axis=1))
         if is_exact:
             weights /= comb(d, masks.sum(axis=1))
             weights /= weights.mean()
         scores = score(masks)
         values, predicted = _fit(masks, scores, weights, ridge := _NO_RIDGE)
         unexplained = 1 - r_squared(scores, predicted, weights)
-        if not is_exact and self.published and unexplained > _NO_RIDGE:
+        if not is_exact and unexplained > _NO_RIDGE:
             # The published ridge of 1 is there against noise. It fades as the fit nears perfect.
             values, predicted = _fit(masks, scores, weights, ridge := min(1.0, 100 * unexplained))
         errors = np.zeros(d) if is_exact else _errors(masks, weights, scores - predicted, ridge)
+        return Weights(values, r_squared(scores, predicted, weights), errors)
+
+
+class EvenLime:
+    """With no kernel and no ridge: every number of removed features counts alike."""
+
+    @staticmethod
+    def least_samples(n_features: int) -> int:
+        return 2 * n_features + 6
+
+    @staticmethod
+    def size_weights(n_features: int) -> Floats:
+        return np.ones(n_features + 1)
+
+    def weigh(
+        self, score: Score, n_features: int, n_samples: int, rng: np.random.Generator
+    ) -> Weights:
+        design = stratified(self.size_weights(n_features), n_samples, rng)
+        masks, weights = design.masks, design.weights / design.weights.mean()
+        scores = score(masks)
+        values, predicted = _fit(masks, scores, weights, _NO_RIDGE)
+        errors = np.zeros(n_features)
+        if not can_enumerate(n_features, n_samples):
+            # A mask and its complement are one draw, and sizes that were listed in full are none.
+            misses = (design.to_weights * (scores - predicted)).reshape(n_features, -1, 2).sum(2)
+            sizes = masks[::2].sum(axis=1)
+            sizes = np.minimum(sizes, n_features - sizes)
+            is_drawn = np.bincount(sizes)[sizes] < comb(n_features, sizes)
+            errors = np.sqrt(misses**2 @ is_drawn)
         return Weights(values, r_squared(scores, predicted, weights), errors)
 
 

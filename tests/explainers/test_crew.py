@@ -166,7 +166,7 @@ def test_effort_and_difficulty_set_the_number_of_calls():
     def calls(matcher, **options):  # without the importance signal, all get the same clusters
         return cw.Crew(matcher, importance=0, offset=0.9, **options).explain(left, right).n_calls
 
-    assert calls(additive({"a1x": 0.5})) < calls(noisy) < calls(noisy, effort=3)
+    assert calls(additive({f"a{at}x": 0.002 * 1.3**at for at in range(15)})) < calls(noisy) < calls(noisy, effort=3)
 
 
 @both_recipes
@@ -291,7 +291,7 @@ def test_two_thousand_words():
     assert len(e.words) == 2000
     assert 0 in e.clusters[0].indices
     assert e.clusters[0].weight == pytest.approx(0.8, abs=1e-3)
-    assert not e.clustering.optimal
+    assert e.n_calls < 600
 
 
 def test_ctrl_c_stops_the_work():

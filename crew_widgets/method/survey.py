@@ -1,0 +1,179 @@
+"""The first look at a pair: what each attribute is worth, and how the matcher takes a blank."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from crew_widgets._utils.arrays import Floats, Masks
+from crew_widgets._utils.numerics import finite
+from crew_widgets.core.budget import BudgetError
+from crew_widgets.core.explanation import Attribute
+from crew_widgets.core.scorer import Readings, RecordScorer
+from crew_widgets.core.subject import Subject
+
+_SAME_LOG_ODDS = 1e-4  # batches of other shapes move a float32 model's logits by less
+_NOISE_MARGIN = 5  # standard deviations of one score
+_RANDOM_CONTEXTS = 4
+_CONTEXT_SHARE = 0.6  # of the other words, kept
+
+
+@dataclass
+class Survey:
+    """`idle` and each of `compared` are masks over the active words."""
+
+    subject: Subject
+    idle: Masks  # of attributes whose removal changes nothing
+    compared: list[Masks] = field(default_factory=list)  # where two blanks count as agreement
+    attributes: tuple[Attribute, ...] = ()
+    noise: float = 0.0
+
+    @classmethod
+    def literal(cls, subject: Subject) -> Survey:
+        return cls(subject, np.zeros(len(subject), dtype=bool))
+
+    def widen(self, masks: Masks) -> Masks:
+        """Masks over all words. A `compared` attribute that would be empty keeps its left value."""
+        masks = masks.copy()
+        for words in self.compared:
+            masks[np.ix_(~masks[:, words].any(axis=1), words & ~self.subject.is_right)] = True
+        return self.subject.widen(masks)
+
+    def ends(self) -> Floats:
+        """The model's own scores with every word, and with all the weighed ones removed."""
+        scorer = self.subject.scorer
+        masks = self.widen(np.array([np.ones_like(self.idle), self.idle]))
+        return scorer.exact(scorer.hide_unseen(masks))
+
+
+def measure_attributes(subject: Subject, threshold: float, rng: np.random.Generator) -> Survey:
+    """Blank each attribute, as far as the budget goes. Removal stays literal."""
+    survey, scorer = Survey.literal(subject), subject.scorer
+    if not isinstance(scorer, RecordScorer):
+        return survey
+    names = list(dict.fromkeys(value.column for value in subject.values))
+    survey.attributes = tuple(Attribute(name, None, None) for name in names)
+    with suppress(BudgetError):
+        scores, log_odds = scorer.read(_blankings(subject, names))
+        bits = (finite(log_odds)[0] - finite(log_odds)[1:]) / np.log(2)
+        survey.attributes = tuple(map(Attribute, names, bits.tolist(), scores[1:].tolist()))
+    return survey
+
+
+def probe_attributes(subject: Subject, threshold: float, rng: np.random.Generator) -> Survey:
+    """Also find the attributes that are not read, and those where two blanks agree."""
+    survey = measure_attributes(subject, threshold, rng)
+    if survey.attributes and survey.attributes[0].bits is not None and len(subject):
+        with suppress(BudgetError):
+            probe = _Probe(survey, rng)
+            survey.compared = probe.compared(threshold)
+            survey.idle = probe.idle()
+    return survey
+
+
+def _blankings(subject: Subject, names: list[str]) -> Masks:
+    """The intact mask, then one without each attribute."""
+    columns = np.array([subject.values[word.value].column for word in subject.words], dtype=object)
+    is_held = np.array([word.side == subject.held for word in subject.words], dtype=bool)
+    return np.array([is_held | (columns != name) for name in [None, *names]], dtype=bool)
+
+
+class _Probe:
+    def __init__(self, survey: Survey, rng: np.random.Generator) -> None:
+        self.survey, self.subject, self.rng = survey, survey.subject, rng
+        self.columns = [self.subject.columns == at for at in np.unique(self.subject.columns)]
+        self.whole = np.ones(len(self.subject), dtype=bool)
+        self.intact = self._read([self.whole])
+        self.blanked = self._read([~words for words in self.columns])
+        self.moves = self._compare(self.blanked, self.intact)
+
+    def compared(self, threshold: float) -> list[Masks]:
+        """The attributes that are alike, yet would seem no help, since blanks agree as well."""
+        is_right = self.subject.is_right
+        found = [at for at, w in enumerate(self.columns) if 0 < is_right[w].sum() < w.sum()]
+        if not found:
+            return []
+        empty = self._read([~self.whole])
+        if empty.scores[0] >= threshold:
+            if self.intact.scores[0] >= threshold and self._compare(empty, self.intact)[0] > 0:
+                return self._punished_when_halved(found, empty)
+            everything = np.any([self.columns[at] for at in found], axis=0)
+            if self._compare(empty, self._agreed([everything]))[0] >= 0:
+                return self._punished_when_halved(self._alike(found), empty)
+        found = [at for at in found if self.moves[at] >= 0]
+        agreed = self._agreed([self.columns[at] for at in found])
+        ties = self._compare(_rows(self.blanked, found), agreed) == 0
+        found = [at for at, is_tie in zip(found, ties, strict=True) if is_tie]
+        halved = self._halved(found)
+        lower = self._compare(halved, _rows(self.blanked, found)) < 0
+        return [self.columns[at] for at in self._alike(np.array(found, dtype=int)[lower].tolist())]
+
+    def idle(self) -> Masks:
+        """The words of the attributes whose removal changed nothing in any context tried."""
+        spared = np.any([~self.whole, *self.survey.compared], axis=0)
+        found = [w for w, move in zip(self.columns, self.moves, strict=True) if not move]
+        found = [words for words in found if not (words & spared).any()]
+        if not found:
+            return ~self.whole
+        # Evidence that is redundant shows once the other candidates are gone, or everything is.
+        others = ~np.any(found, axis=0)
+        for context in (others, ~self.whole):
+            found = self._unmoved(found, context)
+        for turn in range(_RANDOM_CONTEXTS + 1):
+            context = self.rng.random(len(others)) < (_CONTEXT_SHARE if turn else 1)
+            # A part of a value may differ from the whole and from a blank, which are alike.
+            part = self.rng.random(len(others)) < 0.5 if turn else ~self.subject.is_right
+            group = np.any([~self.whole, *found], axis=0)
+            if found and not self._unmoved([group], context & ~group | group & part):
+                found = self._unmoved(found, context & ~group | group & part, part)
+        return np.any([~self.whole, *found], axis=0)
+
+    def _unmoved(
+        self, found: list[Masks], context: Masks, part: Masks | None = None
+    ) -> list[Masks]:
+        """Those attributes that make no difference when they are put back into a context."""
+        if not found:
+            return []
+        restored = self._read([context | words for words in found])
+        moved = self._compare(restored, self._read([context])) != 0
+        if part is not None and not moved.any():
+            return []  # they matter only together
+        return [words for words, has_moved in zip(found, moved, strict=True) if not has_moved]
+
+    def _punished_when_halved(self, found: list[int], empty: Readings) -> list[Masks]:
+        """All of them, unless values that stand on one side only score as well as none."""
+        words = np.any([~self.whole, *(self.columns[at] for at in found)], axis=0)
+        base = self._read([words & ~self.subject.is_right])
+        return [self.columns[at] for at in found] if self._compare(base, empty)[0] < 0 else []
+
+    def _alike(self, found: list[int]) -> list[int]:
+        """Those whose values score nearer to two blanks than to a value and a blank."""
+        one, two = self._halved(found).scores, self.blanked.scores[found]
+        is_alike = self.intact.scores[0] - one >= two - self.intact.scores[0]
+        return np.array(found, dtype=int)[is_alike].tolist()
+
+    def _halved(self, found: list[int]) -> Readings:
+        return self._read([~(self.columns[at] & self.subject.is_right) for at in found])
+
+    def _agreed(self, found: list[Masks]) -> Readings:
+        """With the right values of some attributes overwritten by the left ones."""
+        changed = ~self.subject.widen(~np.array(found, dtype=bool).reshape(-1, len(self.whole)))
+        is_left = np.array([word.side == "left" for word in self.subject.words], dtype=bool)
+        return self.subject.scorer.read(np.hstack([~(changed & ~is_left), changed & is_left]))
+
+    def _read(self, masks: list[Masks]) -> Readings:
+        wide = self.subject.widen(np.array(masks, dtype=bool).reshape(-1, len(self.whole)))
+        return self.subject.scorer.read(self.subject.scorer.hide_unseen(wide))
+
+    def _compare(self, first: Readings, second: Readings) -> Floats:
+        """1 where the first is the higher, -1 where the second is, and 0 where they are alike."""
+        with np.errstate(invalid="ignore"):
+            gap = np.nan_to_num(first.log_odds - second.log_odds)
+        is_noise = np.abs(first.scores - second.scores) < _NOISE_MARGIN * self.survey.noise
+        return np.where((np.abs(gap) <= _SAME_LOG_ODDS) | is_noise, 0, np.sign(gap))
+
+
+def _rows(readings: Readings, rows: list[int]) -> Readings:
+    return Readings(readings.scores[rows], readings.log_odds[rows])
