@@ -26,7 +26,7 @@ from crew_widgets.method import pipeline
 from crew_widgets.method.settings import Settings, spending
 from crew_widgets.weighters.base import least_samples
 from crew_widgets.weighters.kernel_shap import KernelShap
-from crew_widgets.weighters.lime import Lime
+from crew_widgets.weighters.lime import EvenLime
 
 _SHARE_FOR_OTHER_OUTPUTS = 1 / 3  # of max_evals
 _OVERSAMPLING = 4  # times the fewest samples that can fit
@@ -149,7 +149,7 @@ def _for_each_output(
     ranks, labels = np.unique(np.array(e.labels, dtype=int)[subject.active], return_inverse=True)
     weighter: Any = settings.weighter
     if isinstance(weighter, str):
-        weighter = KernelShap() if weighter == "shap" else Lime(published=False)
+        weighter = KernelShap() if weighter == "shap" else EvenLime()
     least = least_samples(weighter, len(ranks))
     count = max(least, int(settings.effort * _OVERSAMPLING * (least + 8)))
     if cap is not None:

@@ -166,7 +166,11 @@ def test_effort_and_difficulty_set_the_number_of_calls():
     def calls(matcher, **options):  # without the importance signal, all get the same clusters
         return cw.Crew(matcher, importance=0, offset=0.9, **options).explain(left, right).n_calls
 
-    assert calls(additive({f"a{at}x": 0.002 * 1.3**at for at in range(15)})) < calls(noisy) < calls(noisy, effort=3)
+    assert (
+        calls(additive({f"a{at}x": 0.002 * 1.3**at for at in range(15)}))
+        < calls(noisy)
+        < calls(noisy, effort=3)
+    )
 
 
 @both_recipes
