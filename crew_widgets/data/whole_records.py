@@ -90,8 +90,8 @@ def _attributes(cells: list[Any]) -> pd.DataFrame:
         if isinstance(cell, str) and ditto_text.write(dict.fromkeys(record, "")) != usual:
             own = tuple(record)
             for column in columns:
-                column[row] = _Cell(column[row])
-                column[row].names = own
+                column[row] = marked = _Cell(column[row])
+                marked.names = own
     return pd.DataFrame(dict(zip(map(str, names), columns, strict=True)), dtype=object)
 
 
