@@ -30,6 +30,10 @@ def test_explain_writes_a_report_of_the_chosen_rows(folder):
         ("pairs.csv --model .", "Could not load"),
         ("pairs.csv --model model.pt", "--base"),
         ("pairs.csv --model model --out pairs.csv", "overwrite"),
+        ("pairs.csv --model model --out model/config.json", "overwrite"),
+        ("pairs.csv --model model --save pairs.csv", "overwrite"),
+        ("pairs.csv --model model --save run.jsonl --out model/../run.jsonl", "overwrite"),
+        ("pairs.csv --model model --sep ab", "--sep must be one"),
         ("pairs.csv --model model --out no/report.html", "folder that exists"),
     ],
 )
@@ -38,6 +42,15 @@ def test_errors_take_one_line(folder, capsys, arguments, cause):
     assert main(["explain", *arguments.split()]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
+
+
+def test_a_failed_row_is_named_by_its_number_in_the_file(folder, capsys):
+    pairs = cw.demo.pairs(6)
+    pairs.loc[4, "left_title"] = "word " * 6000
+    pairs.to_csv("pairs.csv", sep="~", index=False)
+    assert main(["explain", "pairs.csv", "--model", "model", "--rows", "3-4", "--sep", "~"]) == 1
+    assert "Row 4:" in capsys.readouterr().err
+    assert " 4 failed" in (folder / "report.html").read_text()
 
 
 def test_the_demo_matcher_has_learnt_and_the_demo_explains_both_verdicts(tmp_path):

@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from filelock import lock_descriptor, unlock_descriptor
 from platformdirs import user_cache_path
+
+_HEAD_BYTES = 4096
+_SIGNATURE_BYTES = 25  # enough to tell a run from an explanation, and our CSV from a user's
+_PAGE = re.compile(rb"\s*<(!doctype html|html|meta)", re.IGNORECASE)
+_DATA = re.compile(rb"[,;|\t\0]|\n\s*\S")  # several cells or lines, or a binary format
+_locks: set[int] = set()
 
 
 def cache_folder() -> Path:
@@ -22,15 +30,76 @@ def writable(path: str | Path) -> Path:
     return path
 
 
+def replaceable(path: str | Path, content: bytes = b"") -> Path:
+    """Where `content` may go: over a page, or over an earlier output of its kind, but not data.
+
+    The file's own bytes decide. So no link or other spelling of the path gets past, and an input
+    is safe whichever library or process has read it.
+    """
+    target = writable(path)
+    if not target.exists():
+        return target
+    with target.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    if _DATA.search(head) and not _PAGE.match(head) and _signature(head) != _signature(content):
+        raise ValueError(
+            f"Writing {path} would overwrite a file that holds other data, such as an input or a "
+            "run. Name another file, or delete this one first."
+        )
+    return target
+
+
+def _signature(content: bytes) -> bytes:
+    return b"".join(content[:_HEAD_BYTES].split())[:_SIGNATURE_BYTES]
+
+
 def write_whole(path: str | Path, content: str | bytes) -> None:
     """Replace a file in one step, so that a failure leaves the old one as it was."""
-    path = writable(path)
     data = content.encode(errors="replace") if isinstance(content, str) else content
+    path = replaceable(path, data)
     with _draft_of(path) as draft:
         draft.write_bytes(data)
         if path.exists():
             draft.chmod(path.stat().st_mode)
         draft.replace(path)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold a file, made if need be, against other runs.
+
+    The lock is the system's, on the file itself: it holds under every name of the file, and ends
+    with the process. Windows would then keep readers out too, so there a file beside it serves.
+    """
+    target = path.with_name(f"{path.name}.lock") if os.name == "nt" else path
+    if not path.exists():
+        path.touch()
+    mode = os.O_RDWR if os.access(path, os.W_OK) else os.O_RDONLY
+    descriptor = os.open(target, mode | os.O_CREAT, 0o666)
+    try:
+        if not lock_descriptor(descriptor, blocking=False):
+            raise ValueError(
+                f"{path} is in use: another run is writing it. Wait for that one to end, or give "
+                "this run another path."
+            )
+        _locks.add(descriptor)
+        try:
+            yield
+        finally:
+            _locks.discard(descriptor)
+            unlock_descriptor(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _leave_locks_to_parent() -> None:
+    """A matcher's forked workers may outlive a killed run, and must not keep its lock alive."""
+    while _locks:
+        os.close(_locks.pop())
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_leave_locks_to_parent)
 
 
 @contextmanager

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import pandas as pd
 
@@ -20,11 +21,14 @@ if TYPE_CHECKING:
     from crew_widgets.views.explorer import Explorer
     from crew_widgets.views.listing import Listing
 
+_REASON_COLUMNS = ["reason_1", "reason_2", "reason_3"]
+
 
 class Explanations(Sequence[Explanation]):
     """The explained pairs, in the order given. Pairs that failed are in `failures` alone.
 
-    Those of a run with `path=` stay in its file, and are read as they are used.
+    Those of a run with `path=` stay in its file, and are read as they are used. `dropped` names
+    the table's columns that did not reach the matcher.
     """
 
     def __init__(
@@ -33,7 +37,9 @@ class Explanations(Sequence[Explanation]):
         threshold: float,
         file: RunFile | None = None,
         live: LiveModel | None = None,
+        dropped: Sequence[str] = (),
     ) -> None:
+        self.dropped = tuple(dropped)
         ordered = sorted(entries, key=lambda entry: entry.row)
         self._entries = [entry for entry in ordered if not entry.failed]
         self._failed = [entry for entry in ordered if entry.failed]
@@ -48,7 +54,8 @@ class Explanations(Sequence[Explanation]):
     def __getitem__(self, at: slice) -> Explanations: ...
     def __getitem__(self, at: int | slice) -> Explanation | Explanations:
         if isinstance(at, slice):
-            return Explanations(self._entries[at], self._threshold, self._file, self._live)
+            entries = self._entries[at]
+            return Explanations(entries, self._threshold, self._file, self._live, self.dropped)
         return next(self._open([self._entries[at]]))
 
     def __iter__(self) -> Iterator[Explanation]:
@@ -60,7 +67,16 @@ class Explanations(Sequence[Explanation]):
 
     def __repr__(self) -> str:
         failed = f", {len(self._failed)} failed" if self._failed else ""
-        return f"<Explanations of {len(self)} pairs{failed}: see .widget() and .summary()>"
+        dropped = f", without the columns {', '.join(self.dropped)}" if self.dropped else ""
+        return f"<Explanations of {len(self)} pairs{failed}{dropped}: see .widget() and .summary()>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the data itself: it needs no run file, and has no matcher."""
+        entries = [
+            replace(entry, result=e.connected(None))
+            for entry, e in zip(self._entries, self, strict=True)
+        ]
+        return Explanations, ([*entries, *self._failed], self._threshold, None, None, self.dropped)
 
     @property
     def failures(self) -> pd.DataFrame:
@@ -81,12 +97,17 @@ class Explanations(Sequence[Explanation]):
         return summarise(self, [entry.label for entry in self._entries])
 
     def to_csv(self, path: str | Path) -> None:
-        """One row per cluster, with text that a spreadsheet will not run as a formula."""
+        """Each pair's reasons, then a row for each of its clusters. A spreadsheet runs no cell."""
         from crew_widgets.views.tables import write_csv
 
-        clusters = pd.concat(dict(enumerate(e.to_frame() for e in self)) or {0: pd.DataFrame()})
+        sentences, frames = [], {}
+        for position, e in enumerate(self):
+            sentences.append(dict(zip(_REASON_COLUMNS, map(str, e.reasons), strict=False)))
+            frames[position] = e.to_frame()
+        pairs = self.to_frame().join(pd.DataFrame(sentences, columns=_REASON_COLUMNS))
+        clusters = pd.concat(frames or {0: pd.DataFrame()})
         clusters = clusters.rename_axis(["position", "cluster"]).reset_index("cluster")
-        write_csv(self.to_frame().join(clusters).set_index("row"), path)
+        write_csv(pairs.join(clusters).set_index("row"), path)
 
     def to_html(self, path: str | Path | None = None) -> str:
         """The explorer as one page that needs no kernel and no network."""
@@ -105,7 +126,7 @@ class Explanations(Sequence[Explanation]):
             Row.of(position, entry.id, entry.label, (e.left, e.right), [e.score], self._threshold)
             for position, (entry, e) in enumerate(zip(self._entries, self, strict=True))
         ]
-        notes = [f"Row {entry.row} failed: {entry.result}" for entry in self._failed[:3]]
+        notes = [f"Pair {entry.id} failed: {entry.result}" for entry in self._failed[:3]]
         if len(self._failed) > 3:
             notes.append(f"{len(self._failed) - 3} more pairs failed.")
         return Listing(
@@ -124,4 +145,4 @@ def load(path: str | Path) -> Explanation | Explanations:
         return storage.from_data(storage.parse(path.read_bytes()), path)
     file = RunFile(path)
     entries = file.read()
-    return Explanations(entries.values(), first["settings"]["threshold"], file)
+    return Explanations(entries.values(), file.settings["threshold"], file, dropped=file.dropped)

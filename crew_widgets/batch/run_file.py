@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from crew_widgets._utils.files import writable
-from crew_widgets.core import storage
+from crew_widgets._utils.files import locked, writable
+from crew_widgets.core import kinds, storage
 from crew_widgets.core.explanation import Explanation
 from crew_widgets.core.pair import RecordPair
 from crew_widgets.core.words import is_missing, text_of
@@ -20,12 +21,17 @@ FORMAT = "crew_widgets.run"
 
 def fingerprint(pair: RecordPair) -> str:
     cells = [
-        record
-        if isinstance(record, str)
-        else [(str(k), text_of(v), isinstance(v, str), is_missing(v)) for k, v in record.items()]
+        record if isinstance(record, str) else [_cell(*item) for item in record.items()]
         for record in pair
     ]
     return hashlib.blake2b(json.dumps(cells).encode(), digest_size=12).hexdigest()
+
+
+def _cell(key: Any, value: Any) -> tuple[Any, ...]:
+    # As text, a set changes between processes and a long array is shortened.
+    whole = isinstance(value, Collection) and not isinstance(value, str)
+    text = kinds.saved(value) if whole else text_of(value)
+    return str(key), text, isinstance(value, str), is_missing(value)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +53,9 @@ class Entry:
 class RunFile:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser().resolve()
-        self.settings: dict[str, Any] | None = None
+        self.version = storage.VERSION
+        self.settings: dict[str, Any] = {}
+        self.dropped: tuple[str, ...] = ()
         self._intact_bytes = 0
 
     def read(self) -> dict[int, Entry]:
@@ -57,7 +65,14 @@ class RunFile:
             first = file.readline()
             header = storage.parse(first)
             storage.check_header(header, FORMAT, self.path)
-            self.settings, self._intact_bytes = header.get("settings"), len(first)
+            if (
+                not isinstance(header.get("settings"), dict)
+                or "threshold" not in header["settings"]
+            ):
+                raise ValueError(f"The first line of {self.path} is damaged.")
+            self.version, self.dropped = header["version"], tuple(header.get("dropped", ()))
+            self.settings = storage.current_settings(header["settings"])
+            self._intact_bytes = len(first)
             for number, line in enumerate(file, 2):
                 data = storage.parse(line)
                 if data is None and not line.endswith(b"\n"):
@@ -96,20 +111,34 @@ class RunFile:
                 yield storage.from_data(data.get("explanation"), self.path)
 
     def has_content(self) -> bool:
-        """False for no file, and for one that was cut short within our header."""
-        if not writable(self.path).exists():
-            return False
+        """False for an empty file, and for one that was cut short within our header."""
         with self.path.open("rb") as file:
             first = file.readline()
         is_ours = not first or first.startswith(json.dumps({"format": FORMAT})[:-1].encode())
         return not is_ours or storage.parse(first) is not None
 
-    def start(self, settings: dict[str, Any]) -> None:
-        """Make the file ready for appending."""
-        if not self._intact_bytes:
+    @contextmanager
+    def held(self, settings: dict[str, Any], dropped: Sequence[str]) -> Iterator[None]:
+        """Keep other runs out. A new file gets its header at once, so that no output replaces
+        it, and goes again if the run fails before its first result.
+        """
+        with locked(writable(self.path)):
+            if self.has_content():
+                yield
+                return
             header = {"format": FORMAT, "version": storage.VERSION, "settings": settings}
-            self.path.write_bytes(json.dumps(header).encode() + b"\n")
-            return
+            size = self.path.write_bytes(
+                json.dumps({**header, "dropped": dropped}).encode() + b"\n"
+            )
+            try:
+                yield
+            except BaseException:
+                if self.path.exists() and self.path.stat().st_size == size:
+                    self.path.unlink()
+                raise
+
+    def start(self) -> None:
+        """Make a file that has been read ready for appending."""
         with self.path.open("r+b") as file:
             file.truncate(self._intact_bytes)
             file.seek(self._intact_bytes - 1)

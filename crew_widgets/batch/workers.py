@@ -1,41 +1,47 @@
-"""Explain pairs here or on a Dask cluster, yielding each result as it finishes."""
+"""Do jobs here or on a Dask cluster, yielding each result as it finishes."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 from uuid import uuid4
 
-from crew_widgets.core.explanation import Explanation
-from crew_widgets.core.pair import Record, RecordPair
+import numpy as np
 
-Explain = Callable[[Record, Record], Explanation]
-Results = Generator[tuple[int, Explanation | str], None, None]
-Run = Callable[[Iterable[tuple[int, RecordPair]]], Results]
+from crew_widgets._utils.secrets import error_text
 
+Item = TypeVar("Item")
+Work = Callable[[Any], Any]
+Jobs = Iterable[tuple[int, Any]]  # each input under a number
+Results = Generator[tuple[int, Any], None, None]  # a str is the text of an error
+Start = Callable[[Jobs], Results]
+
+PROBES = 4
 _TASKS_PER_THREAD = 4
 
 
-def _attempt(explain: Explain, pair: RecordPair) -> Explanation | str:
+def _attempt(work: Work, matcher: object, job: Any) -> Any:
     try:
-        return explain(*pair)
+        return work(job)
     except Exception as error:  # a user's matcher may raise anything
-        return f"{type(error).__name__}: {error}"
+        return error_text(error, matcher)
 
 
-def _attempt_on_worker(plugin: str, pair: RecordPair) -> Explanation | str:
+def _attempt_on_worker(plugin: str, job: Any) -> Any:
     from distributed import get_worker
 
-    return _attempt(get_worker().plugins[plugin].explain, pair)
+    return get_worker().plugins[plugin].attempt(job)
 
 
 @contextmanager
-def runner(explain: Explain, client: Any) -> Iterator[Run]:
+def runner(work: Work, matcher: object, client: Any = None) -> Iterator[Start]:
+    """A way to start jobs. No key of `matcher`, which `work` calls, gets into an error's text."""
+    attempt = partial(_attempt, work, matcher)
     if client is None:
-        yield lambda jobs: ((row, _attempt(explain, pair)) for row, pair in jobs)
+        yield lambda jobs: ((number, attempt(job)) for number, job in jobs)
         return
     if not hasattr(client, "register_plugin"):
         raise TypeError(f"client must be a dask.distributed.Client, not {type(client).__name__}.")
@@ -45,7 +51,7 @@ def runner(explain: Explain, client: Any) -> Iterator[Run]:
         """A plugin reaches each worker once, also one that joins or restarts later."""
 
     carrier, name = Carrier(), f"crew-widgets-{uuid4().hex}"
-    carrier.explain = explain
+    carrier.attempt = attempt
     client.register_plugin(carrier, name=name)
     try:
         yield lambda jobs: _on_cluster(client, name, iter(jobs))
@@ -53,17 +59,29 @@ def runner(explain: Explain, client: Any) -> Iterator[Run]:
         client.unregister_worker_plugin(name)
 
 
-def _on_cluster(client: Any, plugin: str, jobs: Iterator[tuple[int, RecordPair]]) -> Results:
+def spread(items: Sequence[Item], count: int) -> list[Item]:
+    """So many items from all over a list."""
+    return [items[at] for at in np.linspace(0, len(items) - 1, min(count, len(items))).astype(int)]
+
+
+def stop_if_all_fail(start: Start, probes: list[tuple[int, Any]], first_error: str) -> None:
+    """Tell a broken matcher from a bad pair. Bad pairs come in runs, so `spread` the probes."""
+    with closing(start(probes)) as opinions:
+        if all(isinstance(opinion, str) for _, opinion in opinions):
+            raise ValueError(f"Stopped: every pair that was tried failed. The first: {first_error}")
+
+
+def _on_cluster(client: Any, plugin: str, jobs: Iterator[tuple[int, Any]]) -> Results:
     from distributed import KilledWorker, as_completed
 
-    rows: dict[Any, int] = {}
+    numbers: dict[Any, int] = {}
     finished = as_completed(loop=client.loop)
 
     def submit(count: int) -> None:
-        for row, pair in islice(jobs, count):
+        for number, job in islice(jobs, count):
             # In a partial, Dask leaves the records alone; as arguments it would look for keys.
-            future = client.submit(partial(_attempt_on_worker, plugin, pair), pure=False)
-            rows[future] = row
+            future = client.submit(partial(_attempt_on_worker, plugin, job), pure=False)
+            numbers[future] = number
             finished.add(future)
 
     try:
@@ -74,6 +92,6 @@ def _on_cluster(client: Any, plugin: str, jobs: Iterator[tuple[int, RecordPair]]
             except KilledWorker:
                 result = "KilledWorker: each worker that took this pair died."
             submit(1)
-            yield rows.pop(future), result
+            yield numbers.pop(future), result
     finally:
-        client.cancel(list(rows))
+        client.cancel(list(numbers))

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from crew_widgets._utils.arrays import Ints
+from crew_widgets._utils.arrays import Floats, Ints
 from crew_widgets._utils.validation import check_choice
 from crew_widgets.batch.comparison import Comparison
+from crew_widgets.batch.dropped import watched
 from crew_widgets.batch.results import Explanations
 from crew_widgets.batch.run import run
-from crew_widgets.core.explanation import Explanation
-from crew_widgets.core.pair import SIDES, Record, Side
+from crew_widgets.batch.scoring import Scored, batch_scorer
+from crew_widgets.core.explanation import Explanation, FrozenDict
+from crew_widgets.core.pair import SIDES, Record, RecordPair, Side
 from crew_widgets.core.subject import Subject
 from crew_widgets.data.frames import PairList, Pairs
 from crew_widgets.explainers.explainer import SEARCH_CALLS, Explainer
@@ -48,6 +51,8 @@ class Crew(Explainer):
         batch_size: the most pairs in one call of the matcher.
         missing: what an emptied value becomes.
         attribute_map: from left attribute names to the right ones that mean the same.
+        split: a function from a text to its words, or a regular expression for what stands
+            between them.
         progress: False hides the progress bars.
         recipe: "paper" is the published method, as `Crew.paper` gives it.
     """
@@ -104,9 +109,11 @@ class Crew(Explainer):
         With `path`, each result is appended to that file as it finishes, and the same call
         resumes from it. With a `dask.distributed` `client`, the pairs go to its workers.
         """
+        listed = PairList(pairs)
         return run(
-            PairList(pairs),
-            partial(self.with_options(progress=False).explain, counterfactual=counterfactual),
+            listed,
+            partial(self._quiet(listed)._explain_pair, counterfactual=counterfactual),
+            matcher=self.matcher,
             settings={**self.settings.record(), "counterfactual": counterfactual},
             check_model=self.connect,
             live=self.live,
@@ -115,17 +122,38 @@ class Crew(Explainer):
             progress=self.settings.progress,
         )
 
+    def score(self, pairs: Pairs) -> Floats:
+        """The matcher's own score for each pair."""
+        listed = PairList(pairs)
+        with listed.advising():
+            return Explainer.score(self._quiet(listed), listed)
+
+    def _explain_pair(self, pair: RecordPair, counterfactual: bool = False) -> Explanation:
+        return self.explain(*pair, counterfactual=counterfactual)
+
+    def _quiet(self, pairs: PairList) -> Crew:
+        """This crew for the single pairs of a table."""
+        crew = self.with_options(progress=False)
+        crew.matcher = watched(self.matcher, pairs.dropped)
+        return crew
+
+    def _scored(self, pairs: PairList) -> Scored:
+        size, progress = self.settings.batch_size, self.settings.progress
+        with batch_scorer(self._quiet(pairs).matcher, batch_size=size, progress=progress) as score:
+            return score(pairs)
+
     def explore(self, pairs: Pairs) -> Explorer:
         """The explorer on pairs that are only scored; each is explained when it is clicked."""
         from crew_widgets.views.explorer import Explorer
         from crew_widgets.views.listing import Listing, Row
 
-        listed, crew = PairList(pairs), self.with_options(progress=False)
+        listed = PairList(pairs)
+        crew = self._quiet(listed)
         rows = [
             Row.of(
                 at, listed.ids[at], listed.labels[at], listed[at], [score], self.settings.threshold
             )
-            for at, score in enumerate(self.score(list(listed)))
+            for at, score in enumerate(self._scored(listed).scores)
         ]
         explain = lru_cache(maxsize=256)(lambda at: crew.explain(*listed[at]))
         return Explorer(Listing(f"{len(rows):,} scored pairs", rows, explain))
@@ -135,22 +163,32 @@ class Crew(Explainer):
     ) -> Comparison:
         """This matcher beside another: where they disagree, and each one's weights on a pair.
 
-        `other` is a matcher, or a `Crew` if it has a threshold of its own.
+        `other` is a matcher, or a `Crew` with its own threshold, `missing` and `attribute_map`.
+        The shared clusters follow this crew's other settings.
         """
         if isinstance(names, str) or len(names) != 2 or names[0] == names[1]:
             raise ValueError("names must be two different names, one for each matcher.")
-        second = Crew(other.matcher if isinstance(other, Crew) else other)
-        threshold = (other if isinstance(other, Crew) else self).settings.threshold
-        second.settings = self.settings.changed(threshold=threshold)
+        second = self._beside(other)
+        threshold = second.settings.threshold
 
         def explain(left: Record, right: Record) -> list[Explanation]:
             subjects = [crew.subject(left, right) for crew in (self, second)]
             found = pipeline.explain_together(subjects, self.settings)
+            own = FrozenDict(second.settings.record())
             return [
                 found[0].connected(self.live),
-                replace(found[1], threshold=threshold).connected(second.live),
+                replace(found[1], threshold=threshold, settings=own).connected(second.live),
             ]
 
         listed = PairList(pairs)
-        scores = (self.score(list(listed)), second.score(list(listed)))
+        scores = (self._scored(listed).scores, second._scored(listed).scores)
         return Comparison(listed, scores, (self.settings.threshold, threshold), names, explain)
+
+    def _beside(self, other: Any) -> Crew:
+        """The second crew of a comparison."""
+        second = copy(other) if isinstance(other, Crew) else Crew(other)
+        own = ["threshold", "missing", "attribute_map"] if isinstance(other, Crew) else []
+        if self.settings.missing is getattr(self.matcher, "missing", Settings.missing):
+            own.append("missing")  # the user chose none, so each matcher gets what it declares
+        second.settings = self.settings.changed(**{n: getattr(second.settings, n) for n in own})
+        return second
