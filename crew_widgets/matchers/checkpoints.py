@@ -24,22 +24,20 @@ def source_of(
     model: Any, tokenizer: Any, max_length: int | None, activation: str | None
 ) -> ModelSource:
     if isinstance(tokenizer, str | PathLike):
-        tokenizer = hub.load(transformers.AutoTokenizer, tokenizer, "Check the tokenizer's name.")
+        tokenizer = load_tokenizer(tokenizer)
     if isinstance(model, str | PathLike):
         name = str(model)
         if _needs_sentence_transformers(name):
-            return CrossEncoderSource(_cross_encoder(name, tokenizer, max_length))
-        model = _classifier(name)
-        if activation is None:
-            _check_output_is_declared(name, model.config)
-        tokenizer = tokenizer or hub.load(transformers.AutoTokenizer, name, _ADVICE)
+            model = hub.load(_library("sentence_transformers", name).CrossEncoder, name, _ADVICE)
+        else:
+            model = _classifier(name)
+            if activation is None:
+                _check_output_is_declared(name, model.config)
+            tokenizer = tokenizer or load_tokenizer(name)
     if hasattr(model, "activation_fn") and hasattr(model, "predict"):
-        if tokenizer is not None or max_length is not None:
-            raise ValueError(
-                "A CrossEncoder brings its own tokenizer and window. Leave those out here, and "
-                "make it with CrossEncoder(name, max_length=...)."
-            )
-        return CrossEncoderSource(model)
+        if tokenizer not in (None, model.tokenizer):
+            raise ValueError("A CrossEncoder brings its own tokenizer. Leave that out here.")
+        return CrossEncoderSource(model, max_length)
     if hasattr(model, "tokenizer") and hasattr(model, "postprocess"):
         _check_is_classifier(model.model)
         if isinstance(model, transformers.TextClassificationPipeline):
@@ -52,6 +50,15 @@ def source_of(
     if tokenizer is None:
         raise TypeError("A model needs its tokenizer: pass TransformerMatcher(model, tokenizer).")
     return ModelSource(model, tokenizer, max_length)
+
+
+def load_tokenizer(name: object) -> Any:
+    advice = "Save the tokenizer there too, or pass TransformerMatcher(model, tokenizer)."
+    tokenizer = hub.load(transformers.AutoTokenizer, name, advice)
+    # Without its files, transformers makes one that knows no word.
+    if len(tokenizer) <= len(tokenizer.all_special_tokens) + 1:
+        raise ValueError(f"{str(name)!r} holds no tokenizer. {advice}")
+    return tokenizer
 
 
 def _check_is_classifier(model: Any) -> None:
@@ -88,13 +95,6 @@ def _needs_sentence_transformers(name: str) -> bool:
     return saved_activation(config) not in usual
 
 
-def _cross_encoder(name: str, tokenizer: Any, max_length: int | None) -> Any:
-    if tokenizer is not None:
-        raise ValueError(f"{name!r} is a CrossEncoder, with its own tokenizer. Leave that out.")
-    library = _library("sentence_transformers", name)
-    return hub.load(library.CrossEncoder, name, _ADVICE, max_length=max_length)
-
-
 def _classifier(name: str) -> Any:
     if adapter := _saved(name, "adapter_config.json"):
         if adapter.get("task_type") != "SEQ_CLS":
@@ -113,6 +113,11 @@ def _classifier(name: str) -> Any:
         raise ValueError(
             f"{name!r} has no trained classifier, so its scores would be random. "
             f"{_ADVICE} For a sentence embedder, use BiEncoderMatcher."
+        )
+    if saved_as[0] and "SequenceClassif" not in saved_as[0]:
+        raise ValueError(
+            f"{name!r} was saved by the class {saved_as[0]}, which may score otherwise than "
+            f"{type(classifier).__name__}. Load it yourself, and pass the model and its tokenizer."
         )
     return classifier.to(best_device())
 

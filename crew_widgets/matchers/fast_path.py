@@ -22,6 +22,7 @@ _SAME_HALF_SCORE = 0.05
 _CLEAR_LOG_ODDS = 6  # past this, an fp32 probability is too coarse to give the log-odds
 _OTHERS = ("a", "b"), ("a b c d e", "f g h i j")  # one of them differs in length from any pair
 _FEW = 2  # pairs that cost less than the check
+_CHECK_CALLS = 5  # at most
 _LEAST_CAP = 150  # under a tighter cap, every call goes to the explanation
 _MODEL_ERRORS = (AssertionError, AttributeError, IndexError, RuntimeError, TypeError, ValueError)
 
@@ -58,16 +59,20 @@ class FastPath:
 
     def read(self, texts: list[Texts]) -> Readings:
         """At the model's own precision. In half precision, any batch would move the scores."""
-        if self._is_half or (len(texts) <= _FEW and self._is_clear_alone(texts)):
+        if self._is_half or self._skips_check(texts):
             return self._gather(texts, None, Linears(self.copies))
         return self._gather(texts, self._batcher, Linears(self.copies))
 
     def read_roughly(self, texts: list[Texts]) -> Readings:
         return self._gather(texts, self._batcher, self._rough)
 
-    def _is_clear_alone(self, texts: list[Texts]) -> bool:
-        """Whether the check is still to pay, and the object's own answers lack nothing."""
+    def _skips_check(self, texts: list[Texts]) -> bool:
+        """Whether the check is still to pay, and cannot be paid for or would gain nothing."""
         if "_batcher" in vars(self):
+            return False
+        if self.budget.left < _CHECK_CALLS:
+            return True
+        if len(texts) > _FEW:
             return False
         if self.of_logits in (None, self.of_answers):
             return True

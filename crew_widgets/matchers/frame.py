@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from functools import cache
 from typing import Any
@@ -46,6 +47,8 @@ class FrameMatcher(Matcher):
         match_label: Any = None,
     ) -> None:
         self.predict = getattr(model, "predict_proba", model)
+        is_method = getattr(model, "__name__", None) == "predict_proba"
+        self._estimator = getattr(model, "__self__", None) if is_method else model
         if not callable(self.predict):
             raise TypeError("FrameMatcher takes a function or an estimator with predict_proba.")
         for name, affixes in (("prefixes", prefixes), ("suffixes", suffixes)):
@@ -69,6 +72,9 @@ class FrameMatcher(Matcher):
         )
         output = self.predict(frame)
         column = self._match_column()
+        if column is None and isinstance(output, pd.DataFrame) and output.shape[1] == 2:
+            with suppress(ValueError):  # names that say nothing leave the second as the match
+                column = match_column(list(output), "FrameMatcher")
         return output if column is None else np.asarray(output)[:, column]
 
     def for_pair(self, pair: RecordPair, budget: Budget) -> Matcher:
@@ -77,14 +83,10 @@ class FrameMatcher(Matcher):
         bound._intact = [self._row(pair)]
         return bound
 
-    @property
-    def _estimator(self) -> Any:
-        return getattr(self.predict, "__self__", None)
-
     def _match_column(self) -> int | None:
         """Asked at each call, since the user may fit the estimator again."""
         classes = getattr(self._estimator, "classes_", None)
-        if classes is None or getattr(self.predict, "__name__", "predict_proba") != "predict_proba":
+        if classes is None:
             if self.match_label is not None:
                 raise ValueError("match_label needs a fitted estimator with predict_proba.")
             return None
@@ -116,11 +118,8 @@ class FrameMatcher(Matcher):
 
     def _column(self, name: str, values: list[Any], read_date: DateReader) -> pd.Series:
         if name not in self.dtypes:
-            # Left alone, pandas would turn 1999 into 1999.0 beside a missing value.
-            whole = types.infer_dtype(values, skipna=True) == "integer"
-            return pd.Series(
-                values, dtype="Int64" if whole and any(map(is_missing, values)) else None
-            )
+            # The intact value tells the type, where a whole batch has lost it.
+            return _inferred([*values, *(row.get(name) for row in self._intact)])[: len(values)]
         dtype = types.pandas_dtype(self.dtypes[name])
         column = pd.Series(values, dtype=object)
         try:
@@ -138,7 +137,7 @@ class FrameMatcher(Matcher):
             return column.mask(column == "").astype(dtype)
         except (TypeError, ValueError) as error:
             raise ValueError(
-                f"Column {name!r} cannot be converted to {dtype}: {error}. Or correct dtypes, or "
+                f"Column {name!r} cannot be converted to {dtype}: {error}. Otherwise correct dtypes, or "
                 "give the records values of that type."
             ) from error
 
@@ -156,6 +155,12 @@ class FrameMatcher(Matcher):
 
         cells = [parsed(v) if isinstance(v, str) else None if is_missing(v) else v for v in values]
         return pd.Series(cells, dtype=object)
+
+
+def _inferred(values: list[Any]) -> pd.Series:
+    # Left alone, pandas would turn 1999 into 1999.0 beside a missing value.
+    whole = types.infer_dtype(values, skipna=True) == "integer"
+    return pd.Series(values, dtype="Int64" if whole and any(map(is_missing, values)) else None)
 
 
 def _numbers(column: pd.Series, dtype: Any) -> pd.Series:

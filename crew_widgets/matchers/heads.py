@@ -58,7 +58,10 @@ class Head:
 def known_activation(function: Any, n_labels: int) -> str | None:
     """Which of `ACTIVATIONS` a function of logits is, by what it does; None for any other."""
     logits = torch.linspace(-9, 8, 5 * n_labels).view(-1, n_labels)
-    found = function(logits.clone()).reshape(logits.shape).float()
+    try:
+        found = function(logits.clone()).reshape(logits.shape).float()
+    except RuntimeError:  # it picks a column, or has weights on another device
+        return None
     return next((name for name, f in ACTIVATIONS.items() if found.allclose(f(logits))), None)
 
 

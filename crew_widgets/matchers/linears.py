@@ -66,7 +66,10 @@ def _checksum(weight: torch.Tensor) -> torch.Tensor | None:
 
 
 class Linears:
-    """Stands in for `torch.nn.functional.linear`, and checks each kept weight at its first use."""
+    """Stands in for `torch.nn.functional.linear`, and checks each kept weight at its first use.
+
+    fp32 products read the model's own weights: the check would cost more than packing them saves.
+    """
 
     def __init__(self, copies: WeightCopies, precision: torch.dtype | None = None) -> None:
         self.copies, self.precision = copies, precision
@@ -77,7 +80,10 @@ class Linears:
         is_plain = type(weight) in (torch.Tensor, torch.nn.Parameter) and weight.ndim == 2
         if not (is_plain and weight.is_cpu and weight.dtype in (torch.float32, *HALF)):
             return torch.nn.functional.linear(input, weight, bias)
-        result = self.precision or weight.dtype
+        is_cast = torch.is_autocast_enabled("cpu")
+        result = torch.get_autocast_dtype("cpu") if is_cast else weight.dtype
+        if weight.dtype == result == torch.bfloat16 and self._has_bf16:
+            return torch.nn.functional.linear(input, weight, bias)
         # Half-precision kernels sum in fp32 and round once. So does this, where they are missing.
         dtype = result if result == torch.bfloat16 and self._has_bf16 else torch.float32
         packed = (dtype == torch.bfloat16 or self._mkl_is_slow) and onednn.works(dtype)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import copy
 from typing import Any
 
@@ -109,9 +111,9 @@ class PipelineSource(ModelSource):
 class CrossEncoderSource(ModelSource):
     """A sentence-transformers CrossEncoder, with its prompt, chat template and activation."""
 
-    def __init__(self, encoder: Any) -> None:
-        super().__init__(encoder.model, encoder.tokenizer, None)
-        self.module = encoder
+    def __init__(self, encoder: Any, max_length: int | None) -> None:
+        super().__init__(encoder.model, encoder.tokenizer, max_length)
+        self.module, self._is_cut = encoder, max_length is not None
 
     @property
     def applies(self) -> str | None:  # type: ignore[override]
@@ -129,17 +131,33 @@ class CrossEncoderSource(ModelSource):
         return usual_activation(self.model.config, len(self.labels)) if is_raw else "none"
 
     def tokens(self, texts: list[Texts]) -> list[Tokens]:
-        if not hasattr(self.module, "preprocess"):  # before sentence-transformers 5.4
-            return _rows(self.tokenizer([list(pair) for pair in texts], truncation=True))
-        prompt = self.module.prompts.get(self.module.default_prompt_name)
-        encoded = [self.module.preprocess([pair], prompt=prompt) for pair in texts]
+        with self._cutting():
+            if not hasattr(self.module, "preprocess"):  # older sentence-transformers
+                return _rows(self.tokenizer([list(pair) for pair in texts], truncation=True))
+            prompt = self.module.prompts.get(self.module.default_prompt_name)
+            encoded = [self.module.preprocess([pair], prompt=prompt) for pair in texts]
         return [
-            {name: value[0].tolist() for name, value in row.items() if torch.is_tensor(value)}
+            {
+                name: value[0].tolist()
+                for name, value in row.items()
+                if getattr(value, "ndim", 0) == 2
+            }
             for row in encoded
         ]
 
     def answer(self, texts: Texts) -> torch.Tensor:
-        return torch.as_tensor(self.module.predict([texts], show_progress_bar=False)).flatten()
+        with self._cutting():
+            return torch.as_tensor(self.module.predict([texts], show_progress_bar=False)).flatten()
+
+    @contextmanager
+    def _cutting(self) -> Iterator[None]:
+        """A CrossEncoder's window is its tokenizer's limit."""
+        own = self.tokenizer.model_max_length
+        try:
+            self.tokenizer.model_max_length = self.max_length if self._is_cut else own
+            yield
+        finally:
+            self.tokenizer.model_max_length = own
 
     def _function(self) -> str | None:
         return known_activation(self.module.activation_fn or _as_given, len(self.labels))

@@ -22,8 +22,10 @@ def test_columns_have_the_users_names_and_whole_numbers_stay_whole(options, name
             lambda year: 0.9 if repr(year) in ("1999", "1999.0") else 0.1
         ) * pd.api.types.is_integer_dtype(frame[names[1]])
 
-    e = cw.Crew(cw.FrameMatcher(model, **options)).explain({"t": "a b", "year": 1999}, {"t": "a"})
-    assert [word.impact for word in e.words] == pytest.approx([0, 0, 0.8, 0], abs=1e-5)
+    for batch_size in (1, 4):
+        crew = cw.Crew(cw.FrameMatcher(model, **options), batch_size=batch_size)
+        scorer = crew.scorer(crew.pair({"t": "a b", "year": 1999}, {"t": "a"}))
+        assert scorer.exact(~np.eye(4, dtype=bool)).tolist() == [0.9, 0.9, 0.1, 0.9]
 
 
 def test_an_estimator_gets_the_dtypes_that_it_was_trained_on():
@@ -119,3 +121,8 @@ def test_dates_that_do_not_settle_their_reading_get_a_question(left, right):
 )
 def test_a_conversion_keeps_the_value(text, dtype, value):
     assert cells_seen(text, text, dtype) == {value}
+
+
+def test_columns_named_by_class_are_read_by_name():
+    matcher = cw.FrameMatcher(lambda frame: pd.DataFrame({"match": [0.9], "non-match": [0.1]}))
+    assert cw.Crew(matcher).score([("a", "a")])[0] == 0.9

@@ -183,6 +183,34 @@ def test_a_cross_encoder_keeps_its_chat_template(tmp_path, kind):
         assert_scores(form, lambda *pair: encoder.predict([pair])[0])
 
 
+def test_a_cross_encoder_with_another_window_or_an_activation_that_picks_a_column(tmp_path):
+    folder = saved(tmp_path, *classifier())
+    encoder = CrossEncoder(folder, activation_fn=lambda logits: logits.softmax(-1)[..., :1])
+    assert_scores(encoder, lambda *pair: encoder.predict([pair])[0, 0])
+    encoder, cut = CrossEncoder(folder), CrossEncoder(folder, max_length=8)
+    matcher = cw.TransformerMatcher(encoder, max_length=8)
+    assert_scores(matcher, lambda *pair: cut.predict([pair], apply_softmax=True)[0, 1])
+    assert encoder.tokenizer.model_max_length > 8
+
+
+def test_a_folder_that_would_load_as_something_else_is_refused(tmp_path):
+    class Pooling(transformers.BertForSequenceClassification):
+        pass
+
+    model, tokenizer = classifier()
+    with pytest.raises(ValueError, match="Save the tokenizer"):
+        cw.Crew(saved(tmp_path / "no tokenizer", model))
+    with pytest.raises(ValueError, match="saved by the class Pooling"):
+        cw.Crew(saved(tmp_path / "subclass", Pooling(model.config), tokenizer))
+
+
+def test_under_the_users_autocast_scores_are_autocast_too():
+    model, tokenizer = classifier()
+    with torch.autocast("cpu", torch.bfloat16):
+        own = [logits_alone(model, tokenizer, *pair).softmax(0)[1].item() for pair in PAIRS]
+        assert cw.TransformerMatcher(model, tokenizer)(PAIRS) == pytest.approx(own, abs=1e-3)
+
+
 def test_a_regression_head_is_not_squashed(tmp_path):
     model, tokenizer = constant(0.1, problem_type="regression")
     folder = saved(tmp_path, model, tokenizer)
