@@ -82,7 +82,7 @@ def private(value: Any, depth: int = 0) -> Any:
     return value if isinstance(value, Hashable) else deepcopy(value)
 
 
-def identity(value: Any) -> Hashable:
+def identity(value: Any) -> Any:
     """Equal for two values only if a matcher cannot tell them apart. `repr` shortens arrays."""
     if type(value) is str:
         return value

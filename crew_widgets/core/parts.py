@@ -16,6 +16,7 @@ import numpy as np
 import regex
 
 from crew_widgets.core.containers import (
+    Items,
     has_keys,
     has_places,
     is_container,
@@ -112,11 +113,19 @@ class Branch:
     def has_places(self) -> bool:
         return has_places(self.value)
 
+    @cached_property
+    def _plain_items(self) -> Items | None:
+        """Its items, where each is one word of text: the common case, and a fast one."""
+        is_plain = all(type(p.value) is str and len(p.spans) == 1 for p in self.parts.values())
+        return items_of(self.value) if is_plain and not self.has_places else None
+
     def join(self, keep: Sequence[bool]) -> str:
         return ", ".join(filter(None, (part.join(keep) for part in self.parts.values())))
 
     def without(self, keep: Sequence[bool], missing: Any) -> Any:
         """An item that loses all its words goes, unless it has a place to keep."""
+        if self._plain_items:
+            return rebuilt(self.value, list(compress(self._plain_items, marks(self, keep))))
         items = [
             (key, part.without(keep, missing))
             for key, part in self.parts.items()

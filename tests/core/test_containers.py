@@ -16,6 +16,7 @@ from toys import Recorder
 import crew_widgets as cw
 from crew_widgets.core.containers import identity
 from crew_widgets.core.pair import Pair, align
+from crew_widgets.matchers.serializers import values
 
 Place = namedtuple("Place", "city zip")
 CONTAINERS = [list, tuple, set, frozenset, np.array, lambda items: np.array(items, dtype=object)]
@@ -195,3 +196,9 @@ def test_a_value_that_holds_itself_or_too_many_items_is_refused():
     for value, cause in [(loop, "holds itself"), (["a"] * 6000, "5,000 words")]:
         with pytest.raises(ValueError, match=cause):
             Pair({"v": value}, {})
+
+
+def test_a_text_model_reads_a_set_in_one_order():
+    letters = list("abcdefgh")
+    assert values({"v": {"tags": [set(letters)]}}) == f"{{'tags': [{{{str(letters)[1:-1]}}}]}}"
+    assert values({"v": ["b", ("a", 1)]}) == "['b', ('a', 1)]"
