@@ -118,8 +118,8 @@ class CrewExplainer(shap.Explainer):
             if total is None:
                 raise
             raise BudgetError(
-                f"max_evals={total} is too few for the words of one row. Allow about 5 calls for "
-                "each word, plus 30, or leave it out."
+                f"max_evals={total} is too few to weigh one of the rows. Raise it to 100 or "
+                "more, or leave it out."
             ) from error
 
     def explain(self, values: Any, **options: Any) -> Explanation | list[Explanation]:

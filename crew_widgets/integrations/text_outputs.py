@@ -14,7 +14,7 @@ from crew_widgets._utils.arrays import Floats, Masks
 from crew_widgets.core.budget import check_budget
 from crew_widgets.core.explanation import Explanation
 from crew_widgets.core.pair import Record, RecordPair
-from crew_widgets.core.scorer import Readings
+from crew_widgets.core.scorer import Readings, Scorer
 from crew_widgets.core.subject import Subject
 from crew_widgets.explainers.crew import Crew
 from crew_widgets.integrations.live import LiveScorer, without_verdict
@@ -22,11 +22,10 @@ from crew_widgets.integrations.text_model import TextModel
 from crew_widgets.integrations.texts import Text
 from crew_widgets.matchers.outputs import match_index
 from crew_widgets.matchers.protocol import Matcher
-from crew_widgets.method import pipeline
+from crew_widgets.method import pipeline, sampled
+from crew_widgets.method.recipe import RECIPES
 from crew_widgets.method.settings import Settings, spending
 from crew_widgets.weighters.base import least_samples
-from crew_widgets.weighters.kernel_shap import KernelShap
-from crew_widgets.weighters.lime import EvenLime
 
 _SHARE_FOR_OTHER_OUTPUTS = 1 / 3  # of max_evals
 _OVERSAMPLING = 4  # times the fewest samples that can fit
@@ -135,9 +134,12 @@ def weigh_text(
 def _explained(crew: Crew, matcher: _Output) -> Explanation:
     if matcher.is_probability:
         return crew.explain(*matcher.text.records)
-    subject = crew.subject(*matcher.text.records)
-    e = without_verdict(pipeline.explain(subject, crew.settings))
-    return e.connected(LiveScorer(crew.scorer(crew.pair(*matcher.text.records))))
+    # The stages that edit records reason in odds, so a raw output gets masks alone.
+    records = crew.scorer(crew.pair(*matcher.text.records))
+    scorer = Scorer(lambda masks: records.read(np.array(masks)), records.seen)
+    with scorer.budget.at_most(crew.settings.max_calls or np.inf):
+        e = pipeline.explain(replace(Subject.of(records), scorer=scorer), crew.settings)
+    return without_verdict(e).connected(LiveScorer(scorer))
 
 
 def _for_each_output(
@@ -147,25 +149,23 @@ def _for_each_output(
     settings, pair = crew.settings, crew.pair(*matcher.text.records)
     subject = Subject.of(crew.scorer(pair))
     ranks, labels = np.unique(np.array(e.labels, dtype=int)[subject.active], return_inverse=True)
-    weighter: Any = settings.weighter
-    if isinstance(weighter, str):
-        weighter = KernelShap() if weighter == "shap" else EvenLime()
-    least = least_samples(weighter, len(ranks))
+    plan = RECIPES[settings.recipe].plan(settings)
+    least = least_samples(plan.weighter, len(ranks))
     count = max(least, int(settings.effort * _OVERSAMPLING * (least + 8)))
     if cap is not None:
         check_budget("max_calls", cap, matcher.n_calls + least, len(ranks))
         count = min(count, cap - matcher.n_calls)
 
     def score(column: int, masks: Masks) -> Floats:
-        wide = subject.scorer.hide_unseen(subject.widen(np.asarray(masks, dtype=bool)[:, labels]))
+        wide = subject.scorer.hide_unseen(subject.widen(masks[:, labels]))
         table = matcher.recall([pair.records(mask) for mask in wide], settings.batch_size)
         return _linked(link, table).reshape(len(masks), -1)[:, column]
 
     weights = np.zeros((len(e.clusters), next(iter(matcher.known.values())).size))
-    for column in range(weights.shape[1]) if len(ranks) else ():
-        rng = np.random.default_rng(settings.seed)
-        found = weighter.weigh(partial(score, column), len(ranks), count, rng)
-        weights[ranks, column] = getattr(found, "values", found)
+    for column in range(weights.shape[1]):
+        rng = plan.generator(plan.CLUSTER_STREAM)
+        found = sampled.run(plan.weighter, partial(score, column), len(ranks), count, rng)
+        weights[ranks, column] = found.values
     return weights
 
 

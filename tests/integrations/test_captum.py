@@ -173,9 +173,9 @@ def test_n_samples_is_the_total_and_is_raised_when_unsound(tiny):
     ids = setup.tokenizer(["a b c d e f g h i j"], ["k l m n o p q"], return_tensors="pt")[
         "input_ids"
     ]
-    assert 80 < setup.crew.explain(ids, target=1, n_samples=150).n_calls <= 150
-    with pytest.warns(UserWarning, match="n_samples=25 is too few"):
-        assert setup.crew.explain(ids, target=1, n_samples=25).n_calls > 25
+    assert 50 < setup.crew.explain(ids, target=1, n_samples=150).n_calls <= 150
+    with pytest.warns(UserWarning, match="n_samples=5 is too few"):
+        assert setup.crew.explain(ids, target=1, n_samples=5).n_calls > 5
 
 
 def test_float_features_and_captums_metrics():

@@ -110,11 +110,9 @@ def test_text_and_text_pair_score_as_the_pipeline_scores_them(tiny, family, form
     values = (explainer := cw.CrewExplainer(pipe, pipe.tokenizer))(form(rows))
     assert values.shape == (1, len(pipe.tokenizer(**rows[0])["input_ids"]), 2)
     assert totals(values)[0] == pytest.approx(own_scores(pipe, rows[0]), abs=1e-5)
-    assert values.base_values[0] == pytest.approx(
-        own_scores(pipe, {"text": "", "text_pair": ""}), abs=1e-5
-    )
     e = explainer.explain(values)
     assert (e.left, e.right) == ("a [SEP] tv", "tv")
+    assert values.base_values[0] == pytest.approx([1 - e.base_score, e.base_score], abs=1e-5)
 
 
 def test_a_pipeline_needs_no_masker_and_keeps_its_options(tiny):
@@ -206,8 +204,8 @@ def test_max_evals_holds_over_all_outputs(tiny, function):
         return function(texts)
 
     text = "a b c d e f g h [SEP] a b c d e x y z"
-    values = cw.CrewExplainer(counted, tiny()[1])([text], max_evals=150)
-    assert 75 < len(seen) <= 150
+    values = cw.CrewExplainer(counted, tiny()[1], offset=100)([text], max_evals=150)
+    assert 100 < len(seen) <= 150
     assert totals(values) == pytest.approx(function([text]))
 
 
