@@ -102,7 +102,7 @@ def test_whole_numbers_stay_whole_beside_a_null(tmp_path, as_source):
 
 
 def test_lists_and_objects_survive(saved):
-    left, right = {"tags": ["a, b", "c"], "n": [1, None]}, {"size": {"h": 2, "w": 1.5}}
+    left, right = {"n": [1, None], "tags": ["a, b", "c"]}, {"size": {"h": 2, "w": 1.5}}
     row = {f"{side}_{k}": v for side, r in (("left", left), ("right", right)) for k, v in r.items()}
     pq.write_table(table := pa.Table.from_pylist([row] * 2), buffer := io.BytesIO())
     for source in (
