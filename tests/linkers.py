@@ -77,9 +77,11 @@ def linker_of(tables, comparisons, database=None, **settings):
     return Linker(registered, SettingsCreator(comparisons=comparisons, **settings), "ERROR")
 
 
-def trained(table):
+def trained(table, database=None):
     rules = [block_on("dob"), block_on("first_name", "surname")]
-    linker = linker_of([table], ten_comparisons(), blocking_rules_to_generate_predictions=rules)
+    linker = linker_of(
+        [table], ten_comparisons(), database, blocking_rules_to_generate_predictions=rules
+    )
     linker.training.estimate_u_using_random_sampling(max_pairs=1e5, seed=0)
     for rule in rules:
         linker.training.estimate_parameters_using_expectation_maximisation(rule)

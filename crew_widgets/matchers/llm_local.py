@@ -15,7 +15,8 @@ import transformers
 from transformers.utils import cached_file
 
 from crew_widgets.matchers import hub
-from crew_widgets.matchers.inference import evaluating
+from crew_widgets.matchers.inference import best_device, running
+from crew_widgets.matchers.linears import Linears, WeightCopies
 from crew_widgets.matchers.llm_client import Answer, Choice, Keep, Messages, Usage
 
 _BATCH_TOKENS = 2048
@@ -29,6 +30,7 @@ class LocalModel:
         # A user's own object may be trained further, so nothing of it is kept between calls.
         self.identity = _identity(model, self.model) if is_name and tokenizer is None else None
         self.usage = Usage()
+        self._copies = WeightCopies()
         self._takes = set(signature(self.model.forward).parameters)
         self._state_name = "cache" if "cache" in self._takes else "past_key_values"
         self._prefix: tuple[list[int], Any] | None = None
@@ -38,11 +40,11 @@ class LocalModel:
     ) -> Generator[Answer, None, None]:
         if not prompts:
             return
-        with evaluating(self.model), torch.no_grad():
+        with running(self.model, Linears(self._copies)):
             rows, sides = list(map(self._tokens, prompts)), self._answer_tokens(choice)
             shared, state = self._shared(rows)
         for batch in _batches(rows):
-            with evaluating(self.model), torch.no_grad():
+            with running(self.model, Linears(self._copies)):
                 logits = self._next_logits([rows[at][len(shared) :] for at in batch], shared, state)
             first, second = (logits[:, ids].cpu().double().logsumexp(1) for ids in sides)
             answers = list(map(Answer, (first - second).tolist()))
@@ -173,7 +175,7 @@ def _model_and_tokenizer(model: Any, tokenizer: Any) -> tuple[Any, Any]:
 def _load(name: Any) -> Any:
     config = hub.load(transformers.AutoConfig, name, _ADVICE)
     kinds = transformers.AutoModelForCausalLM, transformers.AutoModelForSeq2SeqLM
-    device = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else "cpu"
+    device = best_device()
     # In half precision the odds would move with the shape of a batch.
     dtype = "float32" if str(device) == "cpu" else "auto"
     kind = kinds[bool(config.is_encoder_decoder)]

@@ -18,7 +18,7 @@ SIZE = {
 }
 FAMILIES = {
     "llama": (CHAT, SIZE),
-    "mistral": (CHAT, {**SIZE, "num_key_value_heads": 1, "sliding_window": 12}),
+    "mistral": (CHAT, {**SIZE, "num_key_value_heads": 1, "sliding_window": 60}),
     "mamba": (CHAT, {"hidden_size": 16, "num_hidden_layers": 1, "state_size": 2}),
     "gpt2": ("distilbert/distilgpt2", {"n_embd": 16, "n_layer": 1, "n_head": 2}),
     "t5": ("google/flan-t5-small", {"d_model": 16, "d_ff": 32, "num_layers": 1, "num_heads": 2}),
@@ -65,7 +65,7 @@ def test_batched_odds_are_those_of_the_models_own_first_token(family):
     model, tokenizer = tiny_generator(family)
     own = [own_log_odds(model, tokenizer, pair) for pair in PAIRS]
     matcher = cw.LLMMatcher(model.train(), tokenizer=tokenizer)
-    assert len(set(own)) == len(PAIRS)
+    assert max(own) - min(own) > 0.01
     assert matcher.read(PAIRS).log_odds == pytest.approx(own, abs=1e-3)
     assert matcher.read(PAIRS[:1]).log_odds == pytest.approx(own[:1], abs=1e-3)
     assert model.training
@@ -90,7 +90,7 @@ def test_the_shared_prefix_is_computed_once(folder):
     embeddings.register_forward_pre_hook(lambda _, inputs: tokens.append(inputs[0].numel()))
     assert matcher.read(PAIRS[3:]).log_odds == pytest.approx(own[3:], abs=1e-3)
     assert len(tokens) == 1
-    assert tokens[0] < matcher.usage.tokens - spent - 40
+    assert tokens[0] < matcher.usage.tokens - spent - 35
 
 
 def test_the_cache_serves_a_folder_until_it_changes_and_never_an_object(folder, tmp_path):

@@ -63,6 +63,19 @@ def test_a_blank_takes_away_just_that_columns_weight_where_the_score_is_1(linker
     assert row["match_weight"] - weights(cw.SplinkMatcher(linker), edits) == pytest.approx(own)
 
 
+def test_from_the_linker_and_its_predictions_to_bits_and_the_widget(linker, predicted):
+    table, crew = linker.inference.predict(), cw.Crew(linker)
+    assert crew.score(table) == pytest.approx(table.as_dict()["match_probability"])
+    crew.explore(table)
+    assert "first_name" in crew.explain(*records(predicted[0])).widget()._markup
+    rows = (
+        table.as_pandas_dataframe().sort_values("match_weight").iloc[[0, len(predicted) // 4, -1]]
+    )
+    for row, e in zip(rows.to_dict("records"), crew.explain_many(rows), strict=True):
+        own = {name: row[f"mw_{name}"] + row.get(f"mw_tf_adj_{name}", 0) for name in NAMES}
+        assert {a.name: a.bits for a in e.attributes} == pytest.approx(own, abs=1e-9)
+
+
 def test_text_is_read_in_the_columns_type(linker, predicted):
     matcher, pairs = cw.SplinkMatcher(linker), list(map(records, predicted[:30]))
     as_text = [
@@ -217,7 +230,7 @@ def test_bad_input(linker, predicted):
     with pytest.raises(ValueError, match=r"'dob' holds date.*24/05/1971"):
         matcher([({**left, "dob": "24/05/1971"}, right)])
     with pytest.raises(ValueError, match="'dob' holds date"):
-        matcher.for_pair(({**left, "dob": 1971}, right), Budget())
+        cw.Crew(matcher).explain({**left, "dob": 1971}, right)
     as_time, as_date = (kind(1971, 5, 24) for kind in (datetime.datetime, datetime.date))
     assert np.ptp(matcher([({**left, "dob": dob}, right) for dob in (as_time, as_date)])) == 0
     with pytest.raises(TypeError, match="mapping"):
