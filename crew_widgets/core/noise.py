@@ -5,7 +5,9 @@ from __future__ import annotations
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from scipy.special import logit
 
+from crew_widgets._utils.arrays import Floats
 from crew_widgets.core.pair import RecordPair
 from crew_widgets.core.scorer import RecordScorer
 
@@ -13,6 +15,9 @@ JITTER = 1e-4  # batches of other shapes move a float32 model's scores by less
 _REPEATS = 8
 _WIDEST, _WIDEST_WITH_TIES = 0.25, 0.05  # what unmeasured noise is taken to be able to do
 _FEW_DIGITS = 5
+_SAME_LOG_ODDS, _COARSEST_ROUNDING = 1e-3, 0.06
+# A run checks many saved pairs, so one check must almost never refuse its own matcher.
+_CHECKING_REPEATS, _CHECKING_DEVIATIONS, _CHECKED_FOR_NOISE = 16, 7, 2
 
 _measured: WeakKeyDictionary[RecordScorer, dict[str, float]] = WeakKeyDictionary()
 
@@ -51,3 +56,47 @@ def noise_of(scorer: RecordScorer, records: RecordPair | None = None) -> float:
         more = int(min(_REPEATS - 2, scorer.budget.left // 2))
         known[key] = float(np.std([*scores, *scorer.read_again([records] * more).scores], ddof=1))
     return known.get(key, max(known.values(), default=0.0))
+
+
+def mismatch(
+    scorer: RecordScorer, pairs: list[RecordPair], saved: list[float]
+) -> tuple[float, float] | None:
+    """A saved score that this matcher does not give, and the one that it gives; or None.
+
+    Scores are compared on the log-odds. Only where they differ is the matcher asked again: alone,
+    since half precision rounds by the batch's shape, and then many times, for its noise.
+    """
+    now = scorer.read_records(pairs).scores
+    gaps = _gaps(np.array(saved), now)
+    if gaps.max() <= _SAME_LOG_ODDS:
+        return None
+    if (spare := int(min(scorer.budget.left - len(pairs), 1000))) < 0:
+        return saved[gaps.argmax()], float(now[gaps.argmax()])
+    alone = np.array([scorer.read_again([pair]).scores[0] for pair in pairs])
+    rounding = min(_gaps(alone, now).max(), _COARSEST_ROUNDING)
+    gaps = np.minimum(gaps, _gaps(np.array(saved), alone))
+    for at in np.argsort(-gaps)[:_CHECKED_FOR_NOISE]:
+        if gaps[at] <= max(_SAME_LOG_ODDS, 4 * rounding):
+            break
+        again = scorer.read_again([pairs[at]] * min(_CHECKING_REPEATS, spare // 3)).scores
+        if not _could_give(np.array([now[at], alone[at], *again]), saved[at]):
+            return saved[at], float(now[at])
+    return None
+
+
+def _gaps(first: Floats, second: Floats) -> Floats:
+    """Distances in log-odds. Next to 1, where float32 has few values, neighbours are equal."""
+    is_equal = (first == second) | (np.minimum(first, second) > 0.5) & (abs(first - second) < 3e-7)
+    with np.errstate(invalid="ignore"):
+        return np.where(is_equal, 0, np.abs(logit(first) - logit(second)))
+
+
+def _could_give(scores: Floats, saved: float) -> bool:
+    """Noise may be even in the score, or in its log-odds."""
+    off, spread = abs(saved - scores.mean()), scores.std(ddof=1)
+    if off <= _CHECKING_DEVIATIONS * spread:
+        return True
+    odds = logit(scores)
+    if off > 3 * _CHECKING_DEVIATIONS * spread or not np.isfinite(odds).all():
+        return False
+    return bool(abs(logit(saved) - odds.mean()) <= _CHECKING_DEVIATIONS * odds.std(ddof=1))

@@ -1,269 +1,233 @@
-"""What the records would score if they agreed, and the smallest edit that flips the decision.
-
-Everything here is a wide mask (see `Pair`). A *change* is the set of positions at which such a mask
-differs from the intact pair's: a word removed, or a word copied into the other record.
-"""
+"""What the records would score if they agreed, and the smallest edit that flips the decision."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import islice
 
 import numpy as np
-from scipy.special import logit
 
-from crew_widgets._utils.arrays import Masks
-from crew_widgets.core.edits import Counterfactual, Edit
+from crew_widgets.core.containers import identity
+from crew_widgets.core.edits import Counterfactual, Reason
 from crew_widgets.core.explanation import Explanation
-from crew_widgets.core.pair import SIDES, Field, Pair, Side, align
-from crew_widgets.core.scorer import Scorer
-from crew_widgets.core.values import values_of
-
-Change = frozenset[int]
+from crew_widgets.core.pair import SIDES
+from crew_widgets.core.scorer import Readings, RecordScorer
+from crew_widgets.edits.moves import Moves
+from crew_widgets.edits.steps import NO_CHANGE, Change, size_of, union
+from crew_widgets.edits.trials import Trials
 
 _FIRST_REMOVALS, _FIRST_AGREEMENTS, _REMOVALS_BESIDE_AGREEMENTS = 24, 30, 8
-_LAST_TRIES = 10  # single words of either kind, once a flip is in hand
+_LAST_TRIES = 10  # single words of each kind, once a flip is in hand
 _LEADERS = 5  # the moves that are scored again after each step
 _PRUNING_SHARE = 3  # one call in this many is kept for pruning
 
-
-class Moves:
-    """The changes that can be made to a pair, by the words that they concern."""
-
-    def __init__(self, pair: Pair, seen: Masks, held: Side | None = None) -> None:
-        self.pair, self.n, self.seen = pair, len(pair), seen
-        self.sides = [side for side in SIDES if side != held]
-        self.is_right = np.array([field.side == "right" for field in pair.field_of], dtype=bool)
-        self.intact = np.arange(2 * self.n) < self.n
-        # For each side, the one-word steps that make it read like the other.
-        self.steps: dict[Side, list[Change]] = {side: [] for side in SIDES}
-        # Words that the other record's matching value holds too, perhaps in another place.
-        self.shared: set[int] = set()
-        # Stretches of one value that read as one edit: the value, its words, those facing them.
-        self.stretches: list[tuple[Field, list[int], list[int]]] = []
-        for field, partner in zip(pair.fields, pair.counterpart, strict=True):
-            if partner is None:
-                self.stretches.append((field, list(field.indices), []))
-            elif field.side in self.sides:
-                self._add_steps(field, pair.fields[partner])
-
-    def _add_steps(self, field: Field, source: Field) -> None:
-        is_atomic = not all(isinstance(f.value, str) or not f.spans for f in (field, source))
-        # Text cannot go into a number's place, nor a number into the middle of a text.
-        fits = not (field.spans and source.spans) or (
-            isinstance(field.value, str) == isinstance(source.value, str)
-        )
-        both = {*map(self._folded, field.indices)} & {*map(self._folded, source.indices)}
-        self.shared.update(i for i in (*field.indices, *source.indices) if self._folded(i) in both)
-        for own, other in align(field, source):
-            words = [field.first + at for at in own]
-            facing = [source.first + at for at in other]
-            self.stretches.append((field, words, facing))
-            if not fits and is_atomic:
-                continue
-            words, facing = ([i for i in run if self.seen[i]] for run in (words, facing))
-            for word, copy in zip_longest(words, facing):
-                if word is None or copy is None or self._folded(word) != self._folded(copy):
-                    step = [] if word is None else [word]
-                    self.steps[field.side].append(
-                        frozenset(step + ([] if copy is None else [self.n + copy]))
-                    )
-
-    def _folded(self, index: int) -> str:
-        return self.pair.words[index].casefold()
-
-    def agreements(self, words: Iterable[int]) -> list[Change]:
-        """For each side, the change that makes it agree with the other on these words."""
-        wanted = set(words)
-        changes = [
-            union(step for step in self.steps[side] if any(at % self.n in wanted for at in step))
-            for side in self.sides
-        ]
-        return [change for change in changes if change]
-
-    def removals(self, words: Iterable[int]) -> list[Change]:
-        """For each side, these words taken out of it."""
-        words = [index for index in words if self.seen[index]]
-        changes = [
-            frozenset(index for index in words if SIDES[int(self.is_right[index])] == side)
-            for side in self.sides
-        ]
-        return [change for change in changes if change]
-
-    def masks(self, changes: Sequence[Change]) -> Masks:
-        masks = np.tile(self.intact, (len(changes), 1))
-        for mask, change in zip(masks, changes, strict=True):
-            mask[list(change)] ^= True
-        return masks
-
-    def empties_a_record(self, change: Change) -> bool:
-        kept, copied = np.split(self.masks([change])[0], 2)
-        return any(
-            own.any() and not kept[own].any() and not copied[~own].any()
-            for own in (self.is_right, ~self.is_right)
-        )
-
-    def units(self, change: Change) -> list[Change]:
-        """A change as one-word steps; a replacement is one step."""
-        steps = [s for side in SIDES for s in self.steps[side] if len(s) == 2 and s <= change]
-        return steps + [frozenset([at]) for at in sorted(change - union(steps))]
-
-    def edits(self, change: Change) -> Iterator[Edit]:
-        for field, words, facing in self.stretches:
-            removed = tuple(index for index in words if index in change)
-            copied = tuple(index for index in facing if self.n + index in change)
-            if removed or copied:
-                old, new = (self._text(indices) for indices in (removed, copied))
-                yield Edit(field.side, field.attribute, old, new, removed, copied)
-
-    def _text(self, indices: tuple[int, ...]) -> str:
-        if not indices:
-            return ""
-        field = self.pair.field_of[indices[0]]
-        return field.join([index in indices for index in field.indices])
+Move = Callable[[int, Collection[int]], Change]
 
 
-def union(changes: Iterable[Change]) -> Change:
-    return frozenset().union(*changes)
+def trials_for(e: Explanation, scorer: RecordScorer) -> Trials:
+    assert e.threshold is not None
+    moves = Moves(scorer.pair, scorer.seen, e.held)
+    return Trials(moves, scorer, e.threshold, Readings.of(np.array([e.score])))
 
 
-def potentials(e: Explanation, moves: Moves, scorer: Scorer) -> list[float | None]:
+def on_each_side(moves: Moves, move: Move, words: Collection[int]) -> list[Change]:
+    """For each record, one kind of edit to these words, or to those that face them."""
+    own, wanted = {moves.field_at[index] for index in words}, set(words)
+    fields = own | {other for at in own if (other := moves.pair.counterpart[at]) is not None}
+    changes = (
+        union(move(at, wanted) for at in fields if moves.fields[at].side == side) for side in SIDES
+    )
+    return [change for change in changes if change and not moves.empties_a_record(change)]
+
+
+def potentials(e: Explanation, trials: Trials) -> list[float | None]:
     """For each cluster, the largest move of the score from making the records agree on it."""
-    options = [moves.agreements(cluster.indices) for cluster in e.clusters]
-    options = [[c for c in changes if not moves.empties_a_record(c)] for changes in options]
-    affordable = np.cumsum([len(changes) for changes in options]) <= scorer.budget.left
-    wanted = [c for changes, ok in zip(options, affordable, strict=True) if ok for c in changes]
-    gain = dict(zip(wanted, scorer.exact(moves.masks(wanted)) - e.score, strict=True))
+    moves = trials.moves
+
+    def agree(at: int, words: Collection[int]) -> Change:
+        whole, some = moves.agree(at), moves.agree(at, words)
+        return whole if len(some) == len(moves.parts(whole)) else some
+
+    options = [on_each_side(moves, agree, cluster.indices) for cluster in e.clusters]
+    trials.ask(change for changes in options for change in changes)
     return [
-        float(max((gain[change] for change in changes), key=abs, default=0.0)) if ok else None
-        for changes, ok in zip(options, affordable, strict=True)
+        max((trials.scores[change] - e.score for change in changes), key=abs, default=0.0)
+        if all(change in trials for change in changes)
+        else None
+        for changes in options
     ]
 
 
 class Search:
-    """Grow a change from cluster-sized moves until it flips, then prune it word by word.
+    """Prune the reasons' edits word by word; grow others from cluster-sized moves, and prune them.
 
     Only scores of the real model, at its own precision, are ever compared with the threshold.
     """
 
-    def __init__(self, e: Explanation, moves: Moves, scorer: Scorer) -> None:
-        assert e.threshold is not None
-        self.e, self.threshold, self.moves, self.scorer = e, e.threshold, moves, scorer
-        self.scores: dict[Change, float] = {frozenset(): e.score}
-        self.best: Change | None = None
+    def __init__(self, e: Explanation, trials: Trials) -> None:
+        self.e, self.trials, self.moves = e, trials, trials.moves
+        self.best = NO_CHANGE
+        self.undoings: list[Change] = []
+        for reason in e.reasons:
+            if (change := self._undoing(reason)) and not self.moves.empties_a_record(change):
+                self.undoings.append(change)
+                trials.keep([change], Readings.of(np.array([reason.score])))
 
     def run(self) -> Counterfactual | None:
-        reserve = self.scorer.budget.left // _PRUNING_SHARE
+        trials, spent = self.trials, self.trials.scorer.budget.spent
+        reserve = trials.left // _PRUNING_SHARE
+        self._prune(min(filter(trials.flips, self.undoings), key=self._cost, default=NO_CHANGE))
         for candidates in self._move_sets():
-            if not self.best or self._size(self.best) > 1:
+            if not self.best or size_of(self.best) > 1:
                 self._prune(self._grow(candidates, 0 if self.best else reserve))
-        return self._result(self._spare_shared_words(self.best)) if self.best else None
+        if not self.best:
+            return None
+        self._prefer_removal()
+        return Counterfactual(
+            values=self.moves.values(self.best),
+            score=trials.scores[self.best],
+            is_match=not trials.is_match,
+            edits=tuple(self.moves.edits(self.best)),
+            n_calls=trials.scorer.budget.spent - spent,
+            threshold=trials.threshold,
+        )
+
+    def _undoing(self, reason: Reason) -> Change:
+        """The change that leaves a reason's records."""
+        moves, change = self.moves, NO_CHANGE
+        named = {(word.value, word.start) for word in reason.words}
+        words = {i for i, word in enumerate(self.e.words) if (word.value, word.start) in named}
+        for at, value in enumerate(reason.values):
+            if value.text != self.e.values[at].text:
+                own = [index for index in sorted(words) if moves.field_at[index] == at]
+                theirs = [i for i in sorted(words) if self.e.words[i].side != value.side]
+                options = [move(at, words) for move in (moves.agree, moves.differ, moves.remove)]
+                options += [moves.agree(at), moves.give(at, theirs)]
+                options.append(union(map(moves.replace, own, theirs)))
+                wanted = identity(value.raw)
+                found = (c for c in options if c and identity(moves.value(at, c)) == wanted)
+                if not (own_change := next(found, moves.put(at, value.raw))):
+                    return NO_CHANGE
+                change |= own_change
+        return change
 
     def _move_sets(self) -> Iterator[list[Change]]:
         """Moves to grow from, likeliest first. Each later set is a further try."""
         e, moves = self.e, self.moves
         sign = 1 if e.is_match else -1
-        clusters = sorted(e.clusters, key=lambda cluster: -sign * cluster.weight)
-        words = sorted(range(len(e.words)), key=lambda index: -sign * e.words[index].impact)
-        removals = [change for c in clusters for change in moves.removals(c.indices)]
-        single = [change for index in words for change in moves.removals([index])]
-        if e.is_match:
-            yield removals[:_FIRST_REMOVALS]
-            yield single[:_FIRST_REMOVALS]
-            yield removals + single
-            return
-        agreements = [change for c in clusters for change in moves.agreements(c.indices)]
-        yield agreements[:_FIRST_AGREEMENTS] + removals[:_REMOVALS_BESIDE_AGREEMENTS]
-        whole = [union(moves.steps[side]) for side in moves.sides]
-        values = [change for f in moves.pair.fields for change in moves.agreements(f.indices)]
-        if not self.best:
-            yield whole + values
-        tried = self.best or union(whole)
-        yield (
-            (moves.units(tried)[:_LAST_TRIES] + single[:_LAST_TRIES])
-            if self.best
-            else agreements + removals
-        )
+        clusters = [c.indices for c in sorted(e.clusters, key=lambda c: -sign * c.weight)]
+        order = sorted(range(len(e.words)), key=lambda index: -sign * e.words[index].impact)
+        words = [(index,) for index in order]
 
-    def _grow(self, candidates: list[Change], reserve: float) -> Change | None:
-        change: Change = frozenset()
+        def first(
+            move: Move, groups: Iterable[Collection[int]], count: int | None = None
+        ) -> list[Change]:
+            changes = (change for group in groups for change in on_each_side(moves, move, group))
+            return list(islice(changes, count))
+
+        blanks = [
+            column for column in moves.columns if not all(moves.fields[at].spans for at in column)
+        ]
+        fillings = [
+            moves.fill_both(column, alike=not e.is_match)
+            for column in blanks
+            if not any(moves.fields[at].spans for at in column)
+        ]
+        if e.is_match:
+            fillings += [moves.differ(at) for c in blanks for at in c if not moves.fields[at].spans]
+            yield first(moves.remove, clusters, _FIRST_REMOVALS)
+            yield [
+                *first(moves.differ, words, _LAST_TRIES),
+                *fillings,
+                *first(moves.remove, words, _FIRST_REMOVALS),
+            ]
+            if not self.best:
+                yield [*self.undoings, *first(moves.differ, clusters), *fillings]
+                yield first(moves.remove, [*clusters, *words])
+            return
+        yield [
+            *first(moves.agree, clusters, _FIRST_AGREEMENTS),
+            *first(moves.remove, clusters, _REMOVALS_BESIDE_AGREEMENTS),
+        ]
+        if not self.best:
+            values = {at: moves.agree(at) for at in range(len(moves.fields))}
+            whole = [
+                union(c for at, c in values.items() if moves.fields[at].side == s) for s in SIDES
+            ]
+            yield [*whole, *values.values(), *fillings]
+        if self.best:
+            yield self._units(self.best)[:_LAST_TRIES] + first(moves.remove, words, _LAST_TRIES)
+        else:
+            yield first(moves.agree, clusters) + first(moves.remove, clusters)
+
+    def _grow(self, candidates: list[Change], reserve: float) -> Change:
+        trials, change = self.trials, NO_CHANGE
         candidates = list(dict.fromkeys(filter(None, candidates)))
         width = len(candidates)
-        while candidates and self.scorer.budget.left > reserve:
-            affordable = int(max(1, min(width, (self.scorer.budget.left - reserve) // 2)))
-            trials = self._ask([change | move for move in candidates[:affordable]])
-            if flipping := [trial for trial in trials if self._flips(trial)]:
-                return min(flipping, key=lambda trial: (self._size(trial), -self._progress(trial)))
+        while candidates and trials.left > reserve:
+            affordable = int(max(1, min(width, (trials.left - reserve) // 2)))
+            tried = self._ask([change | move for move in candidates[:affordable]])
+            if flipping := next(filter(trials.flips, sorted(tried, key=self._cost)), None):
+                return flipping
 
             def rate(move: Change, change: Change = change) -> float:
-                if change | move not in self.scores:
+                if change | move not in trials:
                     return -np.inf
-                gain = self._progress(change | move) - self._progress(change)
-                return gain / self._size(move - change) ** 0.5
+                gain = trials.gain(change | move) - trials.gain(change)
+                return gain / size_of(move - change) ** 0.5
 
             # Only the leaders are scored again: a move's worth changes slowly.
             candidates[:affordable] = sorted(candidates[:affordable], key=rate, reverse=True)
-            if change | (leader := candidates.pop(0)) in self.scores:
+            if change | (leader := candidates.pop(0)) in trials:
                 change |= leader
-            candidates = [move for move in candidates if not move <= change]
+            candidates = [m for m in candidates if not m <= change and self.moves.fit(change | m)]
             width = _LEADERS
-            if self.best and self._size(change) >= self._size(self.best):
+            if self.best and size_of(change) >= size_of(self.best):
                 break
-        return None
+        return NO_CHANGE
 
-    def _prune(self, change: Change | None) -> None:
+    def _prune(self, change: Change) -> None:
         """Undo the least needed steps, many at a time while that keeps the flip."""
-        if change is None:
+        if not change:
             return
-        units = self.moves.units(change)
-        if 2 < len(units) <= self.scorer.budget.left // 2:
-            self._ask([change - unit for unit in units])
-            margin = {u: self._progress(change - u) for u in units if change - u in self.scores}
-            units.sort(key=lambda unit: -margin.get(unit, -np.inf))
-        queue = [units[: len(units) // 2], units[len(units) // 2 :]]
-        while queue and len(self.moves.units(change)) > 1:
-            group = queue.pop(0)
-            trial = change - union(group)
-            if self._ask([trial]) and self._flips(trial):
-                change = trial
-            elif len(group) > 1:
-                queue[:0] = [group[: len(group) // 2], group[len(group) // 2 :]]
-        if not self.best or self._size(change) < self._size(self.best):
-            self.best = change
+        trials, units, flipping = self.trials, self._units(change), [change]
+        change = union(units)
+        if self._flips(change):
+            flipping.append(change)
+            if 2 < len(units) <= trials.left // 2:
+                self._ask([change - unit for unit in units])
+                units.sort(key=lambda unit: -trials.gain(change - unit))
+            queue = [units[: len(units) // 2], units[len(units) // 2 :]]
+            while queue and len(change) > 1:
+                group = queue.pop(0)
+                if group and self._flips(change - union(group)):
+                    flipping.append(change := change - union(group))
+                elif len(group) > 1:
+                    queue[:0] = [group[: len(group) // 2], group[len(group) // 2 :]]
+        better = (
+            c
+            for c in reversed(flipping)
+            if not self.best or self._cost(c)[:2] < self._cost(self.best)[:2]
+        )
+        self.best = next((c for c in better if trials.recurs(c, flipping=True)), self.best)
 
-    def _spare_shared_words(self, change: Change) -> Change:
-        """Halve a replacement, where the flip allows, if its other word had merely moved."""
-        for at in sorted(union(unit for unit in self.moves.units(change) if len(unit) == 2)):
-            trial = change - {at}
-            if at % self.moves.n in self.moves.shared and self._ask([trial]) and self._flips(trial):
-                change = trial
-        return change
+    def _prefer_removal(self) -> None:
+        """Make words up only where removing them is not enough."""
+        made_up = frozenset(step for step in self.best if step.is_made_up)
+        removal = union(self.moves.remove(step.field, step.removed) for step in made_up)
+        if self._flips(plain := self.best - made_up | removal):
+            self._prune(plain)
+
+    def _units(self, change: Change) -> list[Change]:
+        return [frozenset([step]) for step in self.moves.parts(change)]
 
     def _ask(self, changes: list[Change]) -> list[Change]:
         """Those of the changes that are allowed and, within the budget, have been scored."""
-        new = [c for c in dict.fromkeys(changes) if c not in self.scores]
-        new = [change for change in new if not self.moves.empties_a_record(change)]
-        new = new[: int(min(len(new), self.scorer.budget.left))]
-        scores = self.scorer.exact(self.moves.masks(new))
-        self.scores.update(zip(new, scores.tolist(), strict=True))
-        return [change for change in changes if change in self.scores]
+        self.trials.ask(change for change in changes if not self.moves.empties_a_record(change))
+        return [change for change in changes if change in self.trials]
 
     def _flips(self, change: Change) -> bool:
-        return (self.scores[change] >= self.threshold) != self.e.is_match
+        return bool(self._ask([change])) and self.trials.flips(change)
 
-    def _progress(self, change: Change) -> float:
-        return logit(min(max(self.scores[change], 1e-9), 1 - 1e-9)) * (-1 if self.e.is_match else 1)
-
-    def _size(self, change: Change) -> int:
-        return max(1, len(self.moves.units(change)))
-
-    def _result(self, change: Change) -> Counterfactual:
-        pair = self.moves.pair
-        left, right = pair.records(self.moves.masks([change])[0])
-        return Counterfactual(
-            values=values_of(Pair(left, right, attribute_map=pair.attribute_map)),
-            score=self.scores[change],
-            is_match=not self.e.is_match,
-            edits=tuple(self.moves.edits(change)),
-            n_calls=self.scorer.budget.spent,
-        )
+    def _cost(self, change: Change) -> tuple[int, int, float]:
+        return size_of(change), sum(s.is_made_up for s in change), -self.trials.gain(change)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -154,10 +153,18 @@ class Moves:
         return sorted(steps)
 
     def records(self, change: Change) -> RecordPair:
-        by_field = groupby(sorted(change), key=lambda step: step.field)
-        return self.pair.records_with(
-            {at: value_after(self.pair, self.fields[at], list(steps)) for at, steps in by_field}
-        )
+        fields = {step.field for step in change}
+        return self.pair.records_with({at: self.value(at, change) for at in fields})
+
+    def value(self, at: int, change: Change) -> Any:
+        return value_after(self.pair, self.fields[at], sorted(s for s in change if s.field == at))
+
+    def fit(self, change: Change) -> bool:
+        """Whether the steps can be taken together: none edits what another one does."""
+        removed = [index for step in change for index in step.removed]
+        fields = [step.field for step in change]
+        is_alone = all(fields.count(step.field) == 1 for step in change if step.at == WHOLE)
+        return is_alone and len(set(removed)) == len(removed)
 
     def values(self, change: Change) -> tuple[Value, ...]:
         return values_of(self.pair.with_records(*self.records(change)))

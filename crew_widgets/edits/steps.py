@@ -35,7 +35,7 @@ class Step:
 
     @property
     def size(self) -> int:
-        return max(len(self.removed), len(self.copied), 1)
+        return max(len(self.removed), len(self.copied) or len(self.new.split()), 1)
 
 
 Change = frozenset[Step]

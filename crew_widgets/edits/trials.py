@@ -42,7 +42,7 @@ class Trials:
         self._edge = float(logit(0.99))
         self._noise: dict[str, float] = {}
         self._refuses_made_up = False
-        self._keep([NO_CHANGE], intact)
+        self.keep([NO_CHANGE], intact)
         self.is_match = self.scores[NO_CHANGE] >= threshold
         self._toward = -1 if self.is_match else 1
 
@@ -66,7 +66,7 @@ class Trials:
             return
         spent = self.scorer.budget.spent
         try:
-            self._keep(list(wanted), self._read(list(wanted.values())))
+            self.keep(list(wanted), self._read(list(wanted.values())))
         except Exception:
             # A matcher may know only certain values. If it fails on the others too, that shows.
             if not any(map(_is_made_up, wanted)):
@@ -81,7 +81,7 @@ class Trials:
         records = {change: self.moves.records(change) for change in changes}
         while self.scorer.new_calls(list(records.values())) > max(self.scorer.budget.left, 0):
             records.popitem()
-        self._keep(list(records), self.scorer.read_records(list(records.values())))
+        self.keep(list(records), self.scorer.read_records(list(records.values())))
         return [change for change in records if self.moves_score(change) and self.recurs(change)]
 
     def recurs(self, change: Change, *, flipping: bool = False) -> bool:
@@ -139,7 +139,7 @@ class Trials:
             edge = min(edge, -float(logit(min(2 * noise, 0.25))))  # noise swamps the log-odds there
         return min(max(self._log_odds[change], -edge), edge)
 
-    def _keep(self, changes: list[Change], readings: Readings) -> None:
+    def keep(self, changes: list[Change], readings: Readings) -> None:
         self.scores.update(zip(changes, readings.scores.tolist(), strict=True))
         self._log_odds.update(zip(changes, readings.log_odds.tolist(), strict=True))
         finite = np.abs(readings.log_odds[np.isfinite(readings.log_odds)])

@@ -13,25 +13,29 @@ from crew_widgets._utils.arrays import Floats, Ints
 from crew_widgets._utils.validation import check_count
 from crew_widgets.core.edits import Counterfactual
 from crew_widgets.core.explanation import Explanation
-from crew_widgets.core.pair import Pair, Side, private_pairs
+from crew_widgets.core.noise import mismatch
+from crew_widgets.core.pair import Pair, RecordPair, Side, private_pairs
 from crew_widgets.core.scorer import RecordScorer, Scorer
 from crew_widgets.core.subject import Subject
 from crew_widgets.core.values import word_places
 from crew_widgets.data.frames import PairList, Pairs
-from crew_widgets.edits.counterfactual import Moves, Search, potentials
+from crew_widgets.edits.counterfactual import Search, potentials, trials_for
 from crew_widgets.explainers.live import LiveExplainer
 from crew_widgets.matchers.answers import call
+from crew_widgets.matchers.protocol import declared
 from crew_widgets.matchers.records import as_matcher, record_scorer
 from crew_widgets.method.settings import Settings
 
 SEARCH_CALLS = 200
-_SAME_SCORE = 1e-4  # batches of other shapes move a float32 model's scores by less
+_CHECKED_CLUSTERS = 1
 
 
 class Explainer:
     def __init__(self, matcher: Any, settings: Settings) -> None:
-        self.settings = settings
         self.matcher = as_matcher(matcher)
+        if isinstance(settings.missing, str) and not settings.missing:
+            settings = settings.changed(missing=declared(self.matcher).missing)
+        self.settings = settings
 
     @property
     def live(self) -> LiveExplainer:
@@ -56,9 +60,11 @@ class Explainer:
 
     def score(self, pairs: Pairs) -> Floats:
         """The matcher's own score for each pair."""
-        remaining, scores = iter(PairList(pairs)), [np.empty(0)]
-        while batch := list(islice(remaining, self.settings.batch_size)):
-            scores.append(call(self.matcher, private_pairs(batch)))
+        listed, scores = PairList(pairs), [np.empty(0)]
+        remaining = iter(listed)
+        with listed.advising():
+            while batch := list(islice(remaining, self.settings.batch_size)):
+                scores.append(call(self.matcher, private_pairs(batch)))
         return np.concatenate(scores)
 
     def pair(self, left: Any, right: Any) -> Pair:
@@ -81,9 +87,8 @@ class Explainer:
             raise TypeError(f"Pass what explain returned, not a {type(e).__name__}.")
         mapping = {v.column: v.attribute for v in e.values if v.column != v.attribute}
         options = {"missing": self.settings.missing, "split": self.settings.split}
-        if (
-            e.settings.get("split") or self.settings.split
-        ):  # it keeps the words that it was made with
+        # An explanation keeps the words that it was made with.
+        if e.settings.get("split") or self.settings.split:
             options["known"] = word_places(e.values, e.words)
         pair = Pair(e.left, e.right, attribute_map=mapping, **options)
         if e.threshold is None or pair.words != [word.text for word in e.words]:
@@ -92,15 +97,11 @@ class Explainer:
 
     def connect(self, e: Explanation) -> Explanation:
         """A loaded explanation with this matcher behind its widget, if this is its matcher."""
-        scorer = self.scorer(self.pair_of(e), None)
-        stored = [c for c in e.clusters[:1] if c.score_without is not None]
-        masks = [np.ones(len(e.words), dtype=bool), *(e.mask_without(c.indices) for c in stored)]
-        for saved, now in zip(
-            [e.score, *(c.score_without for c in stored)],
-            scorer.exact(np.array(masks)),
-            strict=True,
-        ):
-            _check_same_model(saved, now)
+        scorer = self.scorer(self.pair_of(e))
+        stored = [c for c in e.clusters if c.score_without is not None][:_CHECKED_CLUSTERS]
+        pairs = [scorer.pair.records(e.mask_without(c.indices)) for c in stored]
+        saved = [c.score_without or 0.0 for c in stored]
+        _check_same_model(scorer, [(e.left, e.right), *pairs], [e.score, *saved])
         return e.connected(self.live)
 
     def counterfactual(
@@ -108,36 +109,38 @@ class Explainer:
     ) -> Counterfactual | None:
         """A small set of edits that flips the real model's decision; None if none was found."""
         check_count("max_calls", max_calls)
-        moves, scorer = self._moves(e, min(max_calls, self.settings.max_calls or max_calls))
-        return Search(e, moves, scorer).run()
+        scorer = self._scorer_of(e, min(max_calls, self.settings.max_calls or max_calls))
+        return Search(e, trials_for(e, scorer)).run()
 
     def with_counterfactual(self, e: Explanation) -> Explanation:
         """A copy of `e` that also holds its counterfactual and each cluster's potential."""
         cap = self.settings.max_calls
         if cap is not None and cap <= e.n_calls:
             raise ValueError(f"The explanation has used all of max_calls={cap}. Raise max_calls.")
-        moves, scorer = self._moves(e, None if cap is None else cap - e.n_calls)
+        scorer = self._scorer_of(e, None if cap is None else cap - e.n_calls)
+        return self.completed(replace(e, n_calls=e.n_calls + scorer.budget.spent), scorer)
+
+    def completed(self, e: Explanation, scorer: Scorer) -> Explanation:
+        """The same, from a scorer whose calls so far `e` has counted. Its cache saves more."""
+        assert isinstance(scorer, RecordScorer)
+        trials, spent = trials_for(e, scorer), scorer.budget.spent
         with scorer.budget.at_most(SEARCH_CALLS):
-            found = Search(e, moves, scorer).run()
-        gains = potentials(e, moves, scorer)
+            found = Search(e, trials).run()
+        gains = potentials(e, trials)
         clusters = tuple(replace(c, potential=g) for c, g in zip(e.clusters, gains, strict=True))
-        completed = replace(
-            e, clusters=clusters, counterfactual=found, n_calls=e.n_calls + scorer.budget.spent
-        )
-        return completed.connected(self.live)
+        n_calls = e.n_calls + scorer.budget.spent - spent
+        return replace(e, clusters=clusters, counterfactual=found, n_calls=n_calls, live=self.live)
 
-    def _moves(self, e: Explanation, max_calls: int | None) -> tuple[Moves, Scorer]:
-        pair = self.pair_of(e)
-        scorer = self.scorer(pair, max_calls)
-        moves = Moves(pair, scorer.seen, e.held)
+    def _scorer_of(self, e: Explanation, max_calls: int | None) -> RecordScorer:
+        scorer = self.scorer(self.pair_of(e), max_calls)
         if not isinstance(e.live, LiveExplainer) or e.live.explainer.matcher is not self.matcher:
-            _check_same_model(e.score, scorer.exact(moves.intact[None])[0])
-        return moves, scorer
+            _check_same_model(scorer, [(e.left, e.right)], [e.score])
+        return scorer
 
 
-def _check_same_model(saved: Any, now: float) -> None:
-    if abs(saved - now) > _SAME_SCORE:
+def _check_same_model(scorer: RecordScorer, pairs: list[RecordPair], saved: list[float]) -> None:
+    if found := mismatch(scorer, pairs, saved):
         raise ValueError(
-            f"The explanation comes from another model: it has a score of {saved:.4f} where this "
-            f"matcher gives {now:.4f}. Use its own matcher, or explain the pair again."
+            f"The explanation comes from another model: it has a score of {found[0]:.7g} where "
+            f"this matcher gives {found[1]:.7g}. Use its own matcher, or explain the pair again."
         )
