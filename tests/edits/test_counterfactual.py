@@ -15,7 +15,7 @@ def test_one_replacement_makes_a_match():
     c = flip(same_time, LEFT, RIGHT)
     assert ([edit.kind for edit in c.edits], c.n_words, c.score) == (["replace"], 1, 0.9)
     assert (c.left, c.right) == ({**LEFT, "time": "4:08"}, RIGHT)
-    assert str(c) == "Would match (0.90) if left.time read “4:08” for “5:49”"
+    assert str(c) == "Would match (0.90) if left.time had “4:08” in place of “5:49”"
 
 
 def test_the_two_strongest_words_break_a_match():
