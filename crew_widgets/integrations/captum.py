@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import sys
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -24,6 +25,7 @@ from crew_widgets.core.words import check_word_count
 from crew_widgets.integrations import arguments, layers, roles
 from crew_widgets.integrations.arguments import as_tuple, shaped_like
 from crew_widgets.integrations.live import LiveScorer, without_verdict
+from crew_widgets.integrations.tensor_reasons import with_reasons
 from crew_widgets.integrations.tensors import Row
 from crew_widgets.integrations.tokens import WordReader
 from crew_widgets.integrations.units import Unit, named_features, regrouped, values_and_words
@@ -140,7 +142,12 @@ class CrewAttribution(PerturbationAttribution):
 
     def explain(self, *args: Any, **kwargs: Any) -> Explanation | list[Explanation]:
         """The full explanation for the arguments of `attribute`; for a batch, a list of them."""
-        explanations = [result.explanation for result in self._explain_call(args, kwargs)[1]]
+        explanations = [
+            with_reasons(
+                found.explanation, found.row, found.units, self._reader, self.settings.max_calls
+            )
+            for found in self._explain_call(args, kwargs)[1]
+        ]
         return explanations[0] if len(explanations) == 1 else explanations
 
     def feature_mask(self, *args: Any, **kwargs: Any) -> Any:
@@ -309,4 +316,6 @@ def _within(settings: Settings, n_samples: int | None, n_units: int) -> Settings
             f"{least}. Leave it out to let CREW choose.",
             stacklevel=6,
         )
-    return settings.changed(**spending(max(n_samples, least)))
+    return settings.changed(
+        **spending(min(max(n_samples, least), settings.max_calls or sys.maxsize))
+    )

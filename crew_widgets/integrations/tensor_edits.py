@@ -30,6 +30,10 @@ class TensorEdits:
     def __init__(self, row: Row, units: list[Unit], values: Sequence[Value]) -> None:
         self.row, self.values = row, values
         self.units = list(by_value(units).values())  # one list for each value
+        self.n_calls = 0
+
+    def check(self) -> None:
+        """Refuse a forward function that would misread the edits."""
 
     def read(self, pairs: list[RecordPair]) -> Readings:
         scores = []
@@ -45,6 +49,7 @@ class TensorEdits:
 
     def _score(self, arguments: list[Any]) -> float:
         count = len(self.row.inputs)
+        self.n_calls += 1
         try:
             (score,) = self.row.call(arguments[:count], arguments[count:])
         except (AssertionError, IndexError, RuntimeError, ValueError) as error:

@@ -119,6 +119,7 @@ def test_words_sides_and_attributes_come_from_the_ids(tiny, family):
         ("$5.99", "left", "price"),
         ("tv", "right", "beer_name"),
     ]
+    seen.clear()  # of the records that were edited for reasons
     of_ids, of_mask = crew.attribute((ids, mask), divide=True)
     changed = torch.cat([batch for batch, _ in seen]) != ids
     assert torch.equal(changed.any(0), of_ids[0] != 0)
