@@ -137,8 +137,10 @@ def _explained(crew: Crew, matcher: _Output) -> Explanation:
     # The stages that edit records reason in odds, so a raw output gets masks alone.
     records = crew.scorer(crew.pair(*matcher.text.records))
     scorer = Scorer(lambda masks: records.read(np.array(masks)), records.seen)
+    subject = Subject.of(records)
+    values = subject.values[: len(matcher.text.slots)]  # a single text has no right record
     with scorer.budget.at_most(crew.settings.max_calls or np.inf):
-        e = pipeline.explain(replace(Subject.of(records), scorer=scorer), crew.settings)
+        e = pipeline.explain(Subject(values, subject.words, scorer), crew.settings)
     return without_verdict(e).connected(LiveScorer(scorer))
 
 
