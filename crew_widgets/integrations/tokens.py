@@ -47,7 +47,7 @@ class WordReader:
             for piece in pieces:
                 piece.side = "left" if number < half else "right"
                 if attributes is not None:
-                    piece.attribute = attributes[piece.positions[0]] if piece.positions else None
+                    piece.attribute = attributes[(piece.positions or [piece.after])[0]]
                 elif len(segments) > 2 and piece.attribute == TEXT_ATTRIBUTE:
                     piece.attribute = f"field {number % half + 1}"
             pieces = [
