@@ -1,111 +1,78 @@
-import { all, arrowKeys, on, one } from "./dom.js";
+import { on, one } from "./dom.js";
+import { PairList } from "./list.js";
 import { follow, sync } from "./model.js";
+import { Pane } from "./pane.js";
+import { figure, unpack } from "./rows.js";
+
+/** @typedef {import("./model.js").Model} Model */
 
 /**
- * @typedef {{search: string, filter: string, sort: string, examples: number[], page: number}} Query
- * @typedef {{rows: string, total: number, query: Query}} Listing one page of rows, as markup
- */
-
-/**
- * Add behaviour to the explorer's list. The rows come from `host`, a page at a time.
- * @param {HTMLElement} view
- * @param {{onQuery: (query: Query) => void, onSelect: (position: number) => void}} host
- * @param {Query} query
- */
-export function enhanceExplorer(view, host, query) {
-  const pageSize = Number(view.dataset.pageSize);
-  const controls = /** @type {HTMLInputElement[]} */ (all(view, "[data-query]"));
-  /** @type {number | null} */
-  let selected = null;
-
-  function showQuery() {
-    for (const control of controls) {
-      const value = query[/** @type {"search" | "filter" | "sort"} */ (control.dataset.query)];
-      if (control.value !== value) control.value = value;
-    }
-    one(view, '[data-examples=""]').hidden = !query.examples.length;
-    const summaries = all(view, "[data-summary]");
-    const shown = summaries.find((summary) => summary.dataset.summary === query.filter);
-    for (const summary of summaries) summary.hidden = summary !== shown;
-  }
-
-  /** @param {Partial<Query>} change */
-  function ask(change) {
-    query = { ...query, page: 0, ...change };
-    showQuery();
-    host.onQuery(query);
-  }
-
-  /** @param {number | null} position */
-  function markSelected(position) {
-    selected = position;
-    for (const row of all(view, "[data-row]")) {
-      row.setAttribute("aria-current", String(row.dataset.row === String(position)));
-    }
-  }
-
-  /** @param {Listing} listing */
-  function showListing(listing) {
-    if (Object.entries(query).some(([key, value]) => differs(listing.query, key, value))) return;
-    const first = query.page * pageSize;
-    const last = Math.min(first + pageSize, listing.total);
-    one(view, "[data-rows]").innerHTML = listing.rows;
-    one(view, "[data-count]").textContent = last
-      ? `${first + 1}–${last} of ${listing.total}`
-      : "No pair fits.";
-    one(view, '[data-turn="-1"]').toggleAttribute("disabled", first === 0);
-    one(view, '[data-turn="1"]').toggleAttribute("disabled", last === listing.total);
-    markSelected(selected);
-  }
-
-  on(view, "input", "[data-query]", (control) => {
-    const { value } = /** @type {HTMLInputElement} */ (control);
-    const name = String(control.dataset.query);
-    ask(name === "sort" ? { sort: value } : { [name]: value, examples: [] });
-  });
-  on(view, "click", "[data-turn]", (button) => {
-    ask({ page: Math.max(0, query.page + Number(button.dataset.turn)) });
-  });
-  on(view, "click", "[data-examples]", (button) => {
-    const examples = (button.dataset.examples ?? "").split(",").filter(Boolean).map(Number);
-    ask({ examples, search: "" });
-    if (examples[0] !== undefined) host.onSelect(examples[0]);
-  });
-  on(view, "click", "[data-row]", (row) => host.onSelect(Number(row.dataset.row)));
-  on(view, "keydown", "[data-row]", (row, event) => {
-    if (/** @type {KeyboardEvent} */ (event).key === "Enter") row.click();
-  });
-  arrowKeys(view, "[data-row]");
-  showQuery();
-  return { showListing, markSelected };
-}
-
-/**
- * A listing for an older query is stale.
- * @param {Record<string, unknown>} query
- * @param {string} key
- * @param {unknown} value
- */
-function differs(query, key, value) {
-  return String(query[key]) !== String(value);
-}
-
-/**
- * @param {import("./model.js").Model} model
+ * The explorer with a kernel behind it.
+ * @param {Model} model
  * @param {HTMLElement} root
- * @returns {HTMLElement} the pane for the selected pair
+ * @returns {HTMLElement} the element for the selected pair's markup
  */
 export function showExplorer(model, root) {
   root.innerHTML = model.get("_frame");
-  const explorer = enhanceExplorer(
-    one(root, "[data-explorer]"),
-    {
-      onQuery: (query) => sync(model, "_query", query),
-      onSelect: (position) => sync(model, "selected", position),
+  const view = one(root, "[data-explorer]");
+  const pane = new Pane(view);
+  const list = new PairList(view, {
+    onSelect(at) {
+      list.select(at);
+      sync(model, "selected", at);
     },
-    model.get("_query"),
-  );
-  follow(model, "_listing", explorer.showListing);
-  follow(model, "selected", explorer.markSelected);
-  return one(root, "[data-detail]");
+  });
+
+  function showPane() {
+    const [at, shown] = [model.get("selected"), model.get("_shown")];
+    const isCurrent = shown.at === at && shown.attempt === model.get("_attempt");
+    pane.name(list.row(at));
+    pane.set(at === null ? "none" : isCurrent ? "ready" : "waiting");
+  }
+
+  on(view, "click", "[data-again]", () => sync(model, "_attempt", model.get("_attempt") + 1));
+  model.on("change:_attempt", showPane);
+  follow(model, "selected", (at) => {
+    list.select(at);
+    showPane();
+  });
+  follow(model, "_shown", (shown) => {
+    pane.preface.innerHTML = shown.preface ?? "";
+    if (shown.row) list.add([JSON.parse(shown.row)]);
+    showPane();
+  });
+  fetchRows(model, view, (rows) => {
+    list.add(rows.filter((row) => !list.row(row.at)));
+    pane.name(list.row(model.get("selected")));
+  });
+  return pane.detail;
+}
+
+/**
+ * Messages, unlike traits, are not saved with the notebook.
+ * @param {Model} model
+ * @param {HTMLElement} view
+ * @param {(rows: import("./rows.js").Row[]) => void} add
+ */
+function fetchRows(model, view, add) {
+  const [total, partial] = [Number(view.dataset.total), one(view, "[data-partial]")];
+  const asker = Math.random(); // every view of this widget hears every reply
+  let count = 0;
+
+  /** @param {string} packed */
+  async function take(packed) {
+    const rows = await unpack(packed);
+    count += rows.length;
+    partial.hidden = count >= total;
+    partial.textContent = `Only ${figure(count)} of the ${figure(total)} pairs are listed so far. The rest come when the kernel is free.`;
+    add(rows);
+    if (count < total) model.send({ rows: count, asker });
+  }
+
+  model.on("msg:custom", (reply) => {
+    if (reply.asker !== asker) return;
+    if (reply.error) partial.textContent = `Only ${figure(count)} pairs are listed. ${reply.error}`;
+    else take(reply.packed);
+  });
+  take(view.dataset.packed ?? "");
 }

@@ -1,6 +1,8 @@
 import { all, one } from "./dom.js";
 import { enhance } from "./explanation.js";
-import { enhanceExplorer } from "./explorer.js";
+import { PairList } from "./list.js";
+import { Pane } from "./pane.js";
+import { unpack } from "./rows.js";
 import { followTheme } from "./theme.js";
 
 /** Start an exported page, where no kernel stands behind the markup. */
@@ -10,48 +12,51 @@ export function startPage() {
   for (const view of all(document, "[data-explorer]")) startReport(view);
 }
 
-/** @param {HTMLElement} view */
-function startReport(view) {
-  const store = /** @type {HTMLTemplateElement} */ (one(view, "[data-all-rows]"));
-  /** @type {string[]} */
-  const details = JSON.parse(one(view, "[data-details]").textContent ?? "[]");
-  const pageSize = Number(view.dataset.pageSize);
-  // Python has worked out each row's text, filters and sort keys.
-  const rows = all(store.content, "tr").map((element, position) => {
-    /** @type {{text: string, filters: string[], sorts: Record<string, number>}} */
-    const keys = JSON.parse(element.dataset.keys ?? "");
-    return { element, position, ...keys };
+/**
+ * The query and the chosen pair live in the browser's history, so Back and Reload restore both.
+ * @param {HTMLElement} view
+ */
+async function startReport(view) {
+  /** @type {Record<number, string>} */
+  const panes = JSON.parse(one(view, "[data-panes]").textContent ?? "{}");
+  const pane = new Pane(view);
+  /** @type {number | null} */
+  let selected = null;
+  const state = () => ({ query: list.query, selected });
+  const list = new PairList(view, {
+    onQuery: () => history.replaceState(state(), ""),
+    onSelect(at) {
+      open(at, true);
+      history.pushState(state(), "");
+    },
   });
-  let wanted = 0;
 
-  /** @param {import("./explorer.js").Query} query */
-  function onQuery(query) {
-    const terms = query.search.toLowerCase().split(/\s+/);
-    const found = rows
-      .filter((row) => row.filters.includes(query.filter))
-      .filter((row) => terms.every((term) => row.text.includes(term)))
-      .filter((row) => !query.examples.length || query.examples.includes(row.position))
-      .sort((a, b) => Number(a.sorts[query.sort]) - Number(b.sorts[query.sort]));
-    const page = found.slice(query.page * pageSize, (query.page + 1) * pageSize);
-    const markup = page.map((row) => row.element.outerHTML).join("");
-    explorer.showListing({ rows: markup, total: found.length, query });
+  /**
+   * @param {number | null} at
+   * @param {boolean} turn
+   */
+  async function open(at, turn) {
+    selected = at;
+    list.select(at, turn);
+    pane.name(list.row(at));
+    pane.set(at === null ? "none" : "waiting");
+    if (at === null) return;
+    const [preface, detail] = await unpack(panes[at] ?? "");
+    if (selected !== at) return;
+    pane.preface.innerHTML = preface;
+    pane.detail.innerHTML = detail;
+    for (const explanation of all(pane.detail, "[data-explanation]")) enhance(explanation);
+    pane.set("ready");
   }
 
-  /** @param {number} position */
-  async function onSelect(position) {
-    wanted = position;
-    explorer.markSelected(position);
-    const bytes = Uint8Array.from(atob(details[position] ?? ""), (char) => char.charCodeAt(0));
-    const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-    const markup = await new Response(stream).text();
-    if (wanted !== position) return;
-    const detail = one(view, "[data-detail]");
-    detail.innerHTML = markup;
-    enhance(one(detail, "[data-explanation]"));
+  function restore() {
+    list.show(history.state.query);
+    open(list.row(history.state.selected)?.at ?? null, false);
   }
 
-  const query = { search: "", filter: "all", sort: "position", examples: [], page: 0 };
-  const explorer = enhanceExplorer(view, { onQuery, onSelect }, query);
-  onQuery(query);
-  explorer.markSelected(0);
+  list.add(await unpack(view.dataset.packed ?? ""));
+  selected = list.first?.at ?? null;
+  if (!history.state?.query) history.replaceState(state(), "");
+  restore();
+  addEventListener("popstate", () => history.state?.query && restore());
 }

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from crew_widgets._utils.arrays import Floats
+from crew_widgets.batch.scoring import Scored
 from crew_widgets.core.explanation import Cluster, Explanation
 from crew_widgets.core.pair import Record
 from crew_widgets.data.frames import PairList
@@ -38,9 +39,9 @@ class PairComparison:
         return pd.DataFrame(rows, columns=["left", "right", *self.names]).rename_axis("cluster")
 
     def markup(self) -> str:
-        from crew_widgets.views.pages import render
+        from crew_widgets.views.comparison import comparison_markup
 
-        return render("comparison", **vars(self), shared=self.shared)
+        return comparison_markup(self.first, self.second, self.names, self.shared)
 
     def to_html(self, path: str | Path | None = None) -> str:
         """Script-free markup; with `path`, also written as a page."""
@@ -58,22 +59,33 @@ class Comparison:
     def __init__(
         self,
         pairs: PairList,
-        scores: tuple[Floats, Floats],
+        scored: tuple[Scored, Scored],
         thresholds: tuple[float, float],
         names: tuple[str, str],
         explain: Callable[[Record, Record], list[Explanation]],
     ) -> None:
-        self._pairs, self._scores, self._thresholds = pairs, scores, thresholds
+        self._pairs, self._scored, self._thresholds = pairs, scored, thresholds
         self._names, self._explain = names, explain
 
     @property
     def disagreements(self) -> pd.DataFrame:
         """The pairs that the two decide differently, widest gap first, indexed by row."""
-        first, second = self._scores
-        rows = np.flatnonzero((first >= self._thresholds[0]) != (second >= self._thresholds[1]))
+        first, second = (scored.scores for scored in self._scored)
+        differ = (first >= self._thresholds[0]) != (second >= self._thresholds[1])
+        rows = np.flatnonzero(differ & ~np.isnan(first + second))
         rows = rows[np.argsort(-np.abs(first - second)[rows], kind="stable")]
         table = [(self._pairs.ids[r], self._pairs.labels[r], first[r], second[r]) for r in rows]
         return pd.DataFrame(table, pd.Index(rows, name="row"), ["id", "label", *self._names])
+
+    @property
+    def failures(self) -> pd.DataFrame:
+        """The row, id, matcher and error of each pair that a matcher could not score."""
+        rows = [
+            (row, self._pairs.ids[row], name, error)
+            for name, scored in zip(self._names, self._scored, strict=True)
+            for row, error in scored.errors.items()
+        ]
+        return pd.DataFrame(rows, columns=["row", "id", "matcher", "error"])
 
     def explain(self, row: int) -> PairComparison:
         """Both matchers' weights on one pair, over clusters formed from both."""
@@ -81,22 +93,17 @@ class Comparison:
         return PairComparison(first, second, self._names)
 
     def widget(self) -> Explorer:
-        """The explorer, on the pairs where the two disagree."""
+        """The explorer, filtered to the disagreements. Its `selected` is a row of the input."""
         from crew_widgets.views.explorer import Explorer
-        from crew_widgets.views.listing import Listing, Row
+        from crew_widgets.views.listing import Listing
 
-        pairs, rows = self._pairs, self.disagreements.index.tolist()
-        listed = [
-            Row.of(
-                *(position, pairs.ids[row], pairs.labels[row], pairs[row]),
-                *([scores[row] for scores in self._scores], self._thresholds[0]),
-            )
-            for position, row in enumerate(rows)
-        ]
-        first, second = self._names
-        title = f"{first} and {second} disagree on {len(rows):,} of {len(pairs):,} pairs"
-        notes = [f"Outcomes and the upper scores are those of {first}."]
-        return Explorer(Listing(title, listed, lambda at: self.explain(rows[at]), notes=notes))
+        count = len(self.disagreements)
+        title = f"{' and '.join(self._names)} disagree on {count:,} of {len(self._pairs):,} pairs"
+        matchers = list(zip(self._names, self._thresholds, self._scored, strict=True))
+        explain, shown = lru_cache(maxsize=256)(self.explain), "disagreements" if count else "all"
+        return Explorer(Listing.scored(title, self._pairs, matchers, explain, filter=shown))
 
     def __repr__(self) -> str:
-        return f"<Comparison: {len(self.disagreements)} disagreements in {len(self._pairs)} pairs>"
+        failed = f", {count} failed" if (count := self.failures.row.nunique()) else ""
+        pairs = f"{len(self._pairs)} pairs{failed}"
+        return f"<Comparison: {len(self.disagreements)} disagreements in {pairs}>"

@@ -11,7 +11,7 @@ import pandas as pd
 
 from crew_widgets.batch import run_file
 from crew_widgets.batch.run_file import Entry, RunFile
-from crew_widgets.batch.summary import Summary, summarise
+from crew_widgets.batch.summary import Summary, summarise, weights_of
 from crew_widgets.core import storage
 from crew_widgets.core.explanation import Explanation
 from crew_widgets.core.labels import outcome
@@ -120,18 +120,18 @@ class Explanations(Sequence[Explanation]):
         return Explorer(self._listing())
 
     def _listing(self) -> Listing:
-        from crew_widgets.views.listing import Listing, Row
+        from crew_widgets.views.listing import Decision, Listing, Row, first_reason
 
-        rows = [
-            Row.of(position, entry.id, entry.label, (e.left, e.right), [e.score], self._threshold)
-            for position, (entry, e) in enumerate(zip(self._entries, self, strict=True))
-        ]
+        def row(at: int) -> Row:
+            entry, e = self._entries[at], self[at]
+            pair, decisions = (e.left, e.right), [Decision(e.score, self._threshold)]
+            return Row(at, entry.id, entry.label, pair, decisions, first_reason(e), weights_of(e))
+
         notes = [f"Pair {entry.id} failed: {entry.result}" for entry in self._failed[:3]]
         if len(self._failed) > 3:
             notes.append(f"{len(self._failed) - 3} more pairs failed.")
-        return Listing(
-            f"{len(self):,} explained pairs", rows, self.__getitem__, self.summary(), notes
-        )
+        title, positions = f"{len(self):,} explained pairs", range(len(self))
+        return Listing(title, positions, row, self.__getitem__, is_explained=True, notes=notes)
 
 
 def load(path: str | Path) -> Explanation | Explanations:

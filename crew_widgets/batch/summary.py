@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 import pandas as pd
 
-from crew_widgets.core.explanation import Explanation
+from crew_widgets.core.explanation import Cluster, Explanation
 from crew_widgets.core.labels import groups_of, outcome
+from crew_widgets.core.pair import SIDES
 
 _EXAMPLES = 20
 
@@ -27,22 +29,44 @@ class Summary(NamedTuple):
     clusters: pd.DataFrame
 
 
+# For attributes, words and clusters: what identifies each across pairs, its name, and its weight.
+Weights = list[list[tuple[str, str, float]]]
+_KINDS = ("attribute", "word", "cluster")
+
+
+def weights_of(e: Explanation) -> Weights:
+    """What one explanation adds to a summary."""
+    attributes = [(name, name, weight) for name, weight in e.attribute_weights().items()]
+    words = _merged(([word.text.casefold()], word.impact) for word in e.words)
+    return [attributes, words, _merged((_phrase(c), c.weight) for c in e.clusters)]
+
+
+def _phrase(cluster: Cluster) -> list[str]:
+    """A cluster's words in reading order, led by the record that has more of them."""
+    sides = [[w.text.casefold() for w in cluster.words if w.side == side] for side in SIDES]
+    return list(dict.fromkeys(chain(*sorted(sides, key=len, reverse=True))))
+
+
+def _merged(phrases: Iterable[tuple[list[str], float]]) -> list[tuple[str, str, float]]:
+    """The same words in another order are the same item."""
+    items: dict[str, tuple[str, float]] = {}
+    for words, weight in phrases:
+        name, total = items.get(key := " ".join(sorted(words)), (" ".join(words), 0.0))
+        items[key] = name, total + weight
+    return [(key, *item) for key, item in items.items()]
+
+
 def summarise(explanations: Iterable[Explanation], labels: list[int | None]) -> Summary:
-    Found = dict[tuple[str, str], list[tuple[float, int]]]
-    found: dict[str, Found] = {kind: defaultdict(list) for kind in ("attribute", "word", "cluster")}
+    found: dict[str, dict[tuple[str, str], list[tuple[float, int]]]]
+    found = {kind: defaultdict(list) for kind in _KINDS}
+    names: dict[tuple[str, str], str] = {}
     for position, (e, label) in enumerate(zip(explanations, labels, strict=True)):
-        words: dict[str, float] = Counter()  # type: ignore[assignment]
-        clusters: dict[str, float] = Counter()  # type: ignore[assignment]
-        for word in e.words:
-            words[word.text.casefold()] += word.impact
-        for cluster in e.clusters:
-            clusters[" ".join(sorted({w.text.casefold() for w in cluster.words}))] += cluster.weight
         groups = groups_of(outcome(bool(e.is_match), label))
-        for kind, weights in zip(found, (e.attribute_weights(), words, clusters), strict=True):
-            for name, weight in weights.items():
-                sighting = (weight, position)
+        for kind, weights in zip(_KINDS, weights_of(e), strict=True):
+            for key, name, weight in weights:
+                first_name = names.setdefault((kind, key), name)
                 for group in groups:
-                    found[kind][group, name].append(sighting)
+                    found[kind][group, first_name].append((weight, position))
     return Summary(*(_table(kind, sightings) for kind, sightings in found.items()))
 
 

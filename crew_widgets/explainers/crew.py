@@ -145,18 +145,13 @@ class Crew(Explainer):
     def explore(self, pairs: Pairs) -> Explorer:
         """The explorer on pairs that are only scored; each is explained when it is clicked."""
         from crew_widgets.views.explorer import Explorer
-        from crew_widgets.views.listing import Listing, Row
+        from crew_widgets.views.listing import Listing
 
         listed = PairList(pairs)
         crew = self._quiet(listed)
-        rows = [
-            Row.of(
-                at, listed.ids[at], listed.labels[at], listed[at], [score], self.settings.threshold
-            )
-            for at, score in enumerate(self._scored(listed).scores)
-        ]
+        matchers = [("", self.settings.threshold, self._scored(listed))]
         explain = lru_cache(maxsize=256)(lambda at: crew.explain(*listed[at]))
-        return Explorer(Listing(f"{len(rows):,} scored pairs", rows, explain))
+        return Explorer(Listing.scored(f"{len(listed):,} pairs", listed, matchers, explain))
 
     def compare(
         self, other: Any, pairs: Pairs, *, names: tuple[str, str] = ("A", "B")
@@ -181,8 +176,8 @@ class Crew(Explainer):
             ]
 
         listed = PairList(pairs)
-        scores = (self._scored(listed).scores, second._scored(listed).scores)
-        return Comparison(listed, scores, (self.settings.threshold, threshold), names, explain)
+        scored = (self._scored(listed), second._scored(listed))
+        return Comparison(listed, scored, (self.settings.threshold, threshold), names, explain)
 
     def _beside(self, other: Any) -> Crew:
         """The second crew of a comparison."""

@@ -2,65 +2,100 @@
 
 from __future__ import annotations
 
+import json
+from dataclasses import replace
 from typing import Any
 
 import traitlets
-from markupsafe import Markup
 
+from crew_widgets._utils.secrets import error_text
 from crew_widgets.core.explanation import Explanation
-from crew_widgets.views.listing import Listing
-from crew_widgets.views.pages import static
+from crew_widgets.views.listing import Listing, Row, first_reason
+from crew_widgets.views.pages import html_of
+from crew_widgets.views.templating import render, static
 from crew_widgets.views.widget import ExplanationWidget
 
-_NOTICE = Markup('<div class="crew"><p class="crew-caveat" role="status">{}</p></div>')
-_EVERYTHING = {"search": "", "filter": "all", "sort": "position", "examples": [], "page": 0}
+_ROWS_IN_NOTEBOOK, _ROWS_PER_MESSAGE, _EXPLANATIONS_PER_MESSAGE = 48, 4000, 250
 
 
 class Explorer(ExplanationWidget):
     """`selected` is the position of the pair on show, and `explanation` is its explanation.
 
-    Only the visible page of the list is ever sent to the browser.
+    Only the first rows are saved with the notebook. The browser asks for the rest by message.
     """
 
     _style = traitlets.Unicode(static("crew.css") + static("explorer.css")).tag(sync=True)
     selected = traitlets.CInt(None, allow_none=True).tag(sync=True)
     _frame = traitlets.Unicode().tag(sync=True)
-    _query = traitlets.Dict(_EVERYTHING).tag(sync=True)
-    _listing = traitlets.Dict().tag(sync=True)
+    _attempt = traitlets.Int().tag(sync=True)  # counts the clicks on "Try again"
+    _shown = traitlets.Dict().tag(sync=True)  # the request that `_markup` answers
 
     def __init__(self, listing: Listing) -> None:
         self._pairs = listing
+        self._with_counterfactual: dict[int, Explanation] = {}
         super().__init__(None)
-        self._frame, self._listing = listing.frame(), listing.page(self._query)
-        self._open()
-        if listing.summary and listing.rows:  # these are explained already, so opening is free
+        self._frame = listing.frame(listing.packed_rows(0, _ROWS_IN_NOTEBOOK))
+        self.on_msg(self._send_rows)
+        if listing.is_explained and listing.positions:
             self.selected = 0
 
     def __repr__(self) -> str:
         return f"<Explorer: {self._pairs.title}>"
 
+    def _static(self) -> str:
+        return html_of(self._pairs.static(), None, interactive=False)
+
     @traitlets.validate("selected")
     def _check_selected(self, proposal: Any) -> int | None:
-        return self._position("selected", proposal.value, len(self._pairs.rows))
+        return self._position("selected", proposal.value, len(self._pairs.positions))
 
-    @traitlets.observe("_query")
-    def _turn(self, _change: Any) -> None:
-        self._listing = self._pairs.page(self._query)
-
-    @traitlets.observe("selected")
-    def _open(self, _change: Any = None) -> None:
-        self.pinned, self.explanation = None, None
-        if self.selected is None:
-            self._markup = _NOTICE.format("Choose a pair to see its explanation.")
+    def _send_rows(self, _widget: Any, request: dict[str, Any], _buffers: Any) -> None:
+        if "rows" not in request:
             return
-        if not self._pairs.summary:
-            self._markup = _NOTICE.format("Explaining…")
+        count = _EXPLANATIONS_PER_MESSAGE if self._pairs.is_explained else _ROWS_PER_MESSAGE
         try:
-            opened = self._pairs.open(self.selected)
+            self.send({**request, "packed": self._pairs.packed_rows(request["rows"], count)})
         except Exception as error:  # raised from here, it would reach no cell
-            self._markup = _NOTICE.format(f"No explanation. {type(error).__name__}: {error}")
-        else:
-            if isinstance(opened, Explanation):
-                self._show(opened)
-            else:
-                self._markup = opened.markup()
+            self.send({**request, "error": error_text(error)})
+
+    @traitlets.observe("selected", "_attempt")
+    def _open(self, _change: Any) -> None:
+        if self.explanation and self.explanation.counterfactual and self._shown:
+            self._with_counterfactual[self._shown["at"]] = self.explanation
+        at = self.selected
+        shown: dict[str, Any] = {"at": at, "attempt": self._attempt}
+        with self.hold_sync():  # the markup and what it answers reach the browser as one
+            self.pinned, self.explanation, self._markup, records = None, None, "", ""
+            try:
+                if at is not None:
+                    self._markup = records = self._pairs.records(at)
+                    shown["preface"] = self._pairs.preface(at)
+                    shown["row"] = json.dumps(self._explain(at).data())
+            except BaseException as error:  # raised from here, an error would reach no cell
+                self._markup = render("failure", error=_failure(error), records=records)
+                if not isinstance(error, Exception):
+                    raise
+            finally:
+                self._shown = shown
+
+    def _explain(self, at: int) -> Row:
+        row = self._pairs.row(at)
+        if self._pairs.open is None:
+            return row
+        opened = self._with_counterfactual.get(at) or self._pairs.open(at)
+        if isinstance(opened, Explanation):
+            self._show(opened)
+            return _explained(row, [opened])
+        self._markup = opened.markup()
+        return _explained(row, [opened.first, opened.second])
+
+
+def _explained(row: Row, explanations: list[Explanation]) -> Row:
+    """A row that was only scored gains its reason, and one that had failed its score."""
+    both = zip(row.decisions, explanations, strict=True)
+    decisions = [decision._replace(score=e.score) for decision, e in both]
+    return replace(row, decisions=decisions, note=first_reason(explanations[0]))
+
+
+def _failure(error: BaseException) -> str:
+    return "It was interrupted." if isinstance(error, KeyboardInterrupt) else error_text(error)

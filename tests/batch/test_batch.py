@@ -172,8 +172,7 @@ def test_the_error_filter_goes_by_the_threshold():
     es = crew.explain_many(pairs)
     assert es.to_frame().outcome.tolist()[1:3] == ["false positive", "false negative"]
     for explorer in (es.widget(), crew.explore(pairs)):
-        explorer._query = {**explorer._query, "filter": "errors"}
-        assert explorer._listing["total"] == 2
+        assert [at for at in range(4) if "errors" in explorer._pairs.row(at).filters] == [1, 2]
 
 
 def test_scored_pairs_are_explained_when_selected(expected):
@@ -196,7 +195,7 @@ def test_two_matchers_share_their_clusters():
     assert table[["words", "time"]].sum().tolist() == pytest.approx([1, 0.8])
     assert "5:49" in table.left[table.time.idxmax()]
     explorer = comparison.widget()
-    explorer.selected = 0
+    explorer.selected = 1
     assert "NON-MATCH" in explorer._markup
 
 
