@@ -39,6 +39,11 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--effort", type=float, default=1.0, help="2 takes twice the samples, for surer weights (1)"
     )
+
+    diagnose = commands.add_parser("diagnose", help="find what causes the errors on labelled pairs")
+    diagnose.set_defaults(run=_diagnose)
+    add = _add_inputs(diagnose, "diagnosis.html")
+    add("--max-calls", type=int, help="the most pairs to score in all (15 for each pair)")
     return parser
 
 
@@ -150,6 +155,19 @@ def _explain(args: argparse.Namespace) -> int:
         raise ValueError(
             f"{len(failures)} failed. Row {rows[failures.row[0]]}: {failures.error[0]}"
         )
+    return 0
+
+
+def _diagnose(args: argparse.Namespace) -> int:
+    pairs = _pairs(args)
+    if "label" not in pairs:
+        raise ValueError(
+            f"A diagnosis needs labels, and {args.pairs} has none. Name them as label=."
+        )
+    diagnosis = _crew(args).diagnose(pairs, max_calls=args.max_calls)
+    print(diagnosis)
+    diagnosis.to_html(args.out)
+    print(f"Wrote {args.out}")
     return 0
 
 

@@ -35,6 +35,11 @@ class BatchScorer:
         self._start, self._batch_size, self._bar = start, batch_size, bar
         self._works = False
 
+    @property
+    def affordable(self) -> float:
+        """The pairs that the budget still covers."""
+        return self.budget.left
+
     def __call__(self, pairs: PairList | Sequence[RecordPair]) -> Scored:
         self.budget.require(len(pairs))
         self.budget.spent += len(pairs)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from copy import copy
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from crew_widgets._utils.arrays import Floats, Ints
-from crew_widgets._utils.validation import check_choice
+from crew_widgets._utils.validation import check_choice, check_count
 from crew_widgets.batch.comparison import Comparison
 from crew_widgets.batch.dropped import watched
 from crew_widgets.batch.results import Explanations
@@ -26,6 +27,7 @@ from crew_widgets.method.settings import Settings
 from crew_widgets.weighters.base import Weighter
 
 if TYPE_CHECKING:
+    from crew_widgets.batch.diagnosis.result import Diagnosis
     from crew_widgets.views.explorer import Explorer
 
 
@@ -152,6 +154,45 @@ class Crew(Explainer):
         matchers = [("", self.settings.threshold, self._scored(listed))]
         explain = lru_cache(maxsize=256)(lambda at: crew.explain(*listed[at]))
         return Explorer(Listing.scored(f"{len(listed):,} pairs", listed, matchers, explain))
+
+    def diagnose(
+        self,
+        pairs: Pairs,
+        *,
+        labels: Iterable[Any] | None = None,
+        max_calls: int | None = None,
+        client: Any = None,
+    ) -> Diagnosis:
+        """What causes the matcher's errors on labelled pairs, each cause proven by undoing it.
+
+        >>> print(crew.diagnose("test.csv"))
+
+        Args:
+            pairs: a table with a label column, or any pairs with `labels` of 1 and 0.
+            max_calls: a hard cap on the pairs scored in all. Without it the crew's own holds, or
+                else 15 for each pair, and at least 3,000.
+            client: a `dask.distributed` client, whose workers then do the scoring.
+        """
+        from crew_widgets.batch.diagnosis.cells import Cutter
+        from crew_widgets.batch.diagnosis.run import allowed_calls, diagnose, labelled
+
+        check_count("max_calls", max_calls, optional=True)
+        listed, settings = labelled(PairList(pairs), labels), self.settings
+        crew = self._quiet(listed)
+        if settings.attribute_map:
+            self.pair(*listed[0])  # refuses a misspelt name
+        with batch_scorer(
+            crew.matcher,
+            batch_size=settings.batch_size,
+            progress=settings.progress,
+            title="Diagnosing",
+            max_calls=allowed_calls(max_calls or settings.max_calls, len(listed)),
+            client=client,
+            delay=0,
+        ) as scorer:
+            cut = Cutter(settings.missing, settings.attribute_map)
+            found = diagnose(listed, scorer, cut, threshold=settings.threshold, seed=settings.seed)
+        return replace(found, explain=lambda row: crew.explain(*listed[row]))
 
     def compare(
         self, other: Any, pairs: Pairs, *, names: tuple[str, str] = ("A", "B")

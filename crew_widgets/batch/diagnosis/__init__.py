@@ -1,0 +1,1 @@
+"""What causes a matcher's errors, proven by undoing it."""

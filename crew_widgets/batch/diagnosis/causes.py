@@ -1,0 +1,322 @@
+"""What may cause an error: where each cause holds, the edit that undoes it, and its wording."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
+
+from crew_widgets.batch.diagnosis.cells import Cell, Cells
+from crew_widgets.core.pair import SIDES, RecordPair
+from crew_widgets.edits.moves import Moves
+from crew_widgets.edits.steps import NO_CHANGE, Change
+from crew_widgets.edits.unlike import unlike
+
+Item = TypeVar("Item")
+
+_CLOSE = 0.6
+_LONGEST_QUOTE = 40
+
+
+class Wording(NamedTuple):
+    kind: str
+    attributes: tuple[str, ...]
+    statement: str
+    undoing: str  # as in: Filling it
+    words: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Cause(ABC):
+    """A cause of false matches if `said_match`, else of missed ones, in one attribute."""
+
+    said_match: bool
+    column: str
+    # How much its statement tells a user, against a bare "alike" or "unlike".
+    detail: ClassVar[float] = 2.5
+
+    def holds(self, cells: Cells) -> bool:
+        return self.column in cells and self._holds(cells[self.column], cells)
+
+    def undone(self, cells: Cells) -> RecordPair | None:
+        if not self.holds(cells):
+            return None
+        moves = Moves(cells.pair)
+        change = self._change(moves, cells.get(self.column), cells)  # type: ignore[arg-type]
+        return moves.records(change) if change else None
+
+    def wording(self, fixed: Sequence[Cells]) -> Wording:
+        """The cause in words, as it shows in the errors that it fixes."""
+        return self._wording([cells[self.column] for cells in fixed], fixed)
+
+    @abstractmethod
+    def _holds(self, cell: Cell, cells: Cells) -> bool: ...
+
+    @abstractmethod
+    def _change(self, moves: Moves, cell: Cell, cells: Cells) -> Change: ...
+
+    @abstractmethod
+    def _wording(self, seen: list[Cell], fixed: Sequence[Cells]) -> Wording: ...
+
+    @property
+    def _effect(self) -> str:
+        return "counts as agreement" if self.said_match else "counts against a match"
+
+
+@dataclass(frozen=True)
+class Blank(Cause):
+    counts: tuple[int, ...]  # of blank sides
+    example: Any = field(compare=False)  # a value to fill two blanks with
+    detail = 2
+
+    def _holds(self, cell: Cell, cells: Cells) -> bool:
+        return cell.blanks in self.counts
+
+    def _change(self, moves: Moves, cell: Cell, cells: Cells) -> Change:
+        left, right = cell.positions
+        if cell.blanks == 1:
+            at = right if cell.fields[0].spans else left
+            return moves.differ(at) if self.said_match else moves.agree(at)
+        other = unlike(self.example, self.column) if self.said_match else self.example
+        return moves.put(left, self.example) | moves.put(right, other)
+
+    def _wording(self, seen: list[Cell], fixed: Sequence[Cells]) -> Wording:
+        both = self.counts == (2,)
+        undoing = {
+            (True, True): "Filling both with differing values",
+            (True, False): "Filling it with a differing value",
+            (False, True): "Filling both alike",
+            (False, False): "Filling it from the other record",
+        }[self.said_match, both]
+        statement = f"A blank {self.column}{' in both records' * both} {self._effect}."
+        return Wording("blank", seen[0].names, statement, undoing)
+
+
+@dataclass(frozen=True)
+class Alike(Cause):
+    degree: Literal["any", "equal", "similar"]
+    detail = 1
+
+    def _holds(self, cell: Cell, cells: Cells) -> bool:
+        if self.degree == "equal":
+            return cell.is_same
+        return cell.is_similar and not (self.degree == "similar" and cell.is_same)
+
+    def _change(self, moves: Moves, cell: Cell, cells: Cells) -> Change:
+        return moves.differ(cell.positions[1])
+
+    def _wording(self, seen: list[Cell], fixed: Sequence[Cells]) -> Wording:
+        if self.degree == "similar":
+            statement = f"A {self.column} that is only similar {self._effect}, as in {_both(seen)}."
+            return Wording("alike", seen[0].names, statement, "Making it plainly differ")
+        statement = f"Agreement on {self.column} counts for too much."
+        return Wording("alike", seen[0].names, statement, "Making it differ")
+
+
+@dataclass(frozen=True)
+class Unlike(Cause):
+    degree: Literal["any", "slight", "extra"]
+    detail = 1
+
+    def _holds(self, cell: Cell, cells: Cells) -> bool:
+        if self.degree == "extra":
+            return cell.longer is not None
+        return cell.differs and (self.degree == "any" or cell.likeness >= _CLOSE)
+
+    def _change(self, moves: Moves, cell: Cell, cells: Cells) -> Change:
+        return _agreement(moves, cell, 1 if cell.longer is None else cell.longer)
+
+    def _wording(self, seen: list[Cell], fixed: Sequence[Cells]) -> Wording:
+        if all(cell.longer is not None for cell in seen):
+            statement = (
+                f"Extra words in one {self.column} count against a match, as in {_both(seen)}."
+            )
+            return Wording("extra", seen[0].names, statement, "Removing them")
+        size = "slight " * (self.degree == "slight")
+        statement = f"A {size}difference in {self.column} counts for too much, as in {_both(seen)}."
+        return Wording("unlike", seen[0].names, statement, "Making it agree")
+
+
+@dataclass(frozen=True)
+class Format(Cause):
+    """Values, or some of their words, that are the same but for how they are written."""
+
+    form: str | None  # None for any
+    others: tuple[str, ...] = ()  # further attributes, where one export has changed them all
+
+    def holds(self, cells: Cells) -> bool:
+        return bool(self._written_otherwise(cells))
+
+    def wording(self, fixed: Sequence[Cells]) -> Wording:
+        return self._wording([c for cells in fixed for c in self._written_otherwise(cells)], fixed)
+
+    def _written_otherwise(self, cells: Cells) -> list[Cell]:
+        named = (cells[name] for name in (self.column, *self.others) if name in cells)
+        return [cell for cell in named if self._holds(cell, cells)]
+
+    def _holds(self, cell: Cell, cells: Cells) -> bool:
+        return cell.form is not None and self.form in (None, cell.form)
+
+    def _change(self, moves: Moves, cell: Cell, cells: Cells) -> Change:
+        change = NO_CHANGE
+        for each in self._written_otherwise(cells):
+            if each.whole_form:
+                change |= _agreement(moves, each, 1)
+            else:
+                change = change.union(*(moves.replace(*both) for both in each.respelt.items()))
+        return change
+
+    def _wording(self, seen: list[Cell], fixed: Sequence[Cells]) -> Wording:
+        forms = _common(cell.form or "" for cell in seen)
+        names = _common(name for cell in seen for name in cell.names)
+        example = _both([cell for cell in seen if cell.form == forms[0]])
+        statement = (
+            f"A difference of {_listed(forms, 'or')} in {_listed(names, 'and')} {self._effect}, "
+            f"as in {example}."
+        )
+        return Wording("unlike", names, statement, "Writing both alike")
+
+
+@dataclass(frozen=True)
+class Words(Cause):
+    """A word that recurs, with those that come with it."""
+
+    words: tuple[str, ...]
+
+    def _holds(self, cell: Cell, cells: Cells) -> bool:
+        return any(self.words[0] in words and len(words) > 1 for words in cell.words)
+
+    def _change(self, moves: Moves, cell: Cell, cells: Cells) -> Change:
+        sides = [side for side in (0, 1) if self.words[0] in cell.words[side]]
+        found = (moves.remove(cell.positions[s], cell.places(s, self.words)) for s in sides)
+        return NO_CHANGE.union(*found)
+
+    def _wording(self, seen: list[Cell], fixed: Sequence[Cells]) -> Wording:
+        shared = _mostly(all(self.words[0] in words for words in cell.words) for cell in seen)
+        words = seen[0].as_written(self.words)
+        effect = "counts for a match" if self.said_match and not shared else self._effect
+        where = f"the {self.column} of both records" if shared else self.column
+        statement = f"{_quoted(' '.join(words))} in {where} {effect}."
+        kind = "alike" if shared else "extra"
+        return Wording(kind, seen[0].names, statement, "Removing it", words)
+
+
+@dataclass(frozen=True)
+class Synonyms(Cause):
+    """A word in one record where the other has another, as with "St" and "Street"."""
+
+    words: tuple[str, str]
+
+    def _holds(self, cell: Cell, cells: Cells) -> bool:
+        left, right = cell.unshared
+        return any(a in left and b in right for a, b in (self.words, self.words[::-1]))
+
+    def _change(self, moves: Moves, cell: Cell, cells: Cells) -> Change:
+        left, right = (cell.places(s, cell.unshared[s] & set(self.words)) for s in (0, 1))
+        return NO_CHANGE.union(*(moves.replace(index, left[0]) for index in right))
+
+    def _wording(self, seen: list[Cell], fixed: Sequence[Cells]) -> Wording:
+        words = tuple(seen[0].as_written([word])[0] for word in self.words)
+        statement = f"{' for '.join(map(_quoted, words))} in {self.column} {self._effect}."
+        return Wording("unlike", seen[0].names, statement, "Writing both alike", words)
+
+
+@dataclass(frozen=True)
+class Placeholder(Cause):
+    """A whole value that recurs, such as "n/a"."""
+
+    value: str
+    blanked: bool  # undone by a blank, or else by a value that tells against the verdict
+
+    def _holds(self, cell: Cell, cells: Cells) -> bool:
+        return bool(cell.sides_with(self.value))
+
+    def _change(self, moves: Moves, cell: Cell, cells: Cells) -> Change:
+        sides = cell.sides_with(self.value)
+        if self.blanked:
+            return NO_CHANGE.union(*(moves.remove(cell.positions[side]) for side in sides))
+        return (moves.differ if self.said_match else moves.agree)(cell.positions[sides[-1]])
+
+    def _wording(self, seen: list[Cell], fixed: Sequence[Cells]) -> Wording:
+        shared = _mostly(len(cell.sides_with(self.value)) == 2 for cell in seen)
+        kind = "alike" if shared or self.said_match else "unlike"
+        kind = "extra" if _mostly(bool(cell.blanks) for cell in seen) else kind
+        written = seen[0].fields[seen[0].sides_with(self.value)[0]]
+        where = " in both records" * shared
+        statement = f"The {self.column} {_quoted(written.text)}{where} {self._effect}."
+        against = "Making it differ" if self.said_match else "Making it agree"
+        undoing = "Blanking it" if self.blanked else against
+        return Wording(kind, seen[0].names, statement, undoing, tuple(written.words))
+
+
+@dataclass(frozen=True)
+class Misplaced(Cause):
+    """One record's value that the other record has in another attribute, the `host`."""
+
+    host: str
+
+    def _holds(self, cell: Cell, cells: Cells) -> bool:
+        return self.host in cells and cell.found_in(cells[self.host]) is not None
+
+    def _change(self, moves: Moves, cell: Cell, cells: Cells) -> Change:
+        host = cells[self.host]
+        side, words = cell.found_in(host) or (0, [])
+        if self.said_match:
+            return moves.remove(host.positions[side], words)
+        change = moves.agree(cell.positions[side])
+        if self._is_swapped(cell, host):
+            return change | moves.agree(host.positions[side])
+        # Words that the other record has in the host attribute too belong there as well.
+        is_stray = "".join(cell.words[1 - side]) not in "".join(host.words[1 - side])
+        return change | moves.remove(host.positions[side], words) if is_stray else change
+
+    @staticmethod
+    def _is_swapped(cell: Cell, host: Cell) -> bool:
+        return not (cell.blanks or host.blanks) and cell.words == host.words[::-1]
+
+    def _wording(self, seen: list[Cell], fixed: Sequence[Cells]) -> Wording:
+        hosts = [cells[self.host] for cells in fixed]
+        names = (*seen[0].names, *hosts[0].names)
+        if _mostly(map(self._is_swapped, seen, hosts)) and not self.said_match:
+            statement = f"The {self.column} and the {self.host} are swapped in one record."
+            return Wording("unlike", names, statement, "Swapping them back")
+        sides = {(cell.found_in(host) or [0])[0] for cell, host in zip(seen, hosts, strict=True)}
+        whose = f"the {SIDES[sides.pop()]}" if len(sides) == 1 else "the other"
+        statement = f"A {self.column} that stands in {whose} record's {self.host}"
+        if self.said_match:
+            return Wording("alike", names, f"{statement} {self._effect}.", "Removing it there")
+        kind = "blank" if _mostly(bool(cell.blanks) for cell in seen) else "unlike"
+        return Wording(kind, names, f"{statement} is overlooked.", f"Putting it in {self.column}")
+
+
+def _agreement(moves: Moves, cell: Cell, side: int) -> Change:
+    """One side's type may not take the other's value, so either may change."""
+    return moves.agree(cell.positions[side]) or moves.agree(cell.positions[1 - side])
+
+
+def _mostly(facts: Iterable[bool]) -> bool:
+    counts = Counter(facts)
+    return counts[True] > counts[False]
+
+
+def _common(items: Iterable[Item]) -> tuple[Item, ...]:
+    """The commonest item, and those at least a fifth as common."""
+    ranked = Counter(items).most_common()
+    return tuple(item for item, count in ranked if 5 * count >= ranked[0][1])
+
+
+def _listed(items: Sequence[str], last: str) -> str:
+    return f" {last} ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def _quoted(text: str) -> str:
+    return f"“{text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 1] + '…'}”"
+
+
+def _both(seen: list[Cell]) -> str:
+    """The shortest of the first few pairs of values."""
+    return " / ".join(
+        map(_quoted, min((c.texts for c in seen[:20]), key=lambda t: len("".join(t))))
+    )

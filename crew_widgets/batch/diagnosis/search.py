@@ -1,0 +1,138 @@
+"""From many possible causes to the few that stand: sample, drop the hopeless, count the rest."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.stats import binom, hypergeom, mannwhitneyu
+
+from crew_widgets._utils.arrays import Floats, Masks
+from crew_widgets.batch.diagnosis.candidates import LEAST_ERRORS
+from crew_widgets.batch.diagnosis.trials import Bench, Trial
+
+MOST_FINDINGS = 5
+_ALL = sys.maxsize
+# The pairs tried of a trial's three groups, and the share of the calls left that the round may use.
+_ROUNDS = [((16, 0, 0), 0.4), ((32, 48, 8), 0.4), ((128, 192, 32), 0.4)]
+_FIXES_BY_CHANCE, _FOCUS_BY_CHANCE = 0.02, 0.005
+_SAME_ERRORS = 0.5  # a rival statement must fix this share of a cause's errors, and of its net
+
+
+class Search:
+    """`opinion` is a second chance of a match for each pair, and `considered` counts the causes
+    that were weighed, also without the model.
+    """
+
+    def __init__(
+        self, bench: Bench, said: Masks, labels: Masks, opinion: Floats, considered: int
+    ) -> None:
+        self._bench, self._said, self._labels, self._opinion = bench, said, labels, opinion
+        self._considered = considered
+        self._errors = np.flatnonzero(said != labels)
+        self._open = np.ones(len(self._errors))  # how far each error is still unexplained
+        self._contenders = 1
+
+    def run(self, trials: Sequence[Trial]) -> list[Trial]:
+        """The trials that stand, each for errors of its own, most fixed net first."""
+        live = self._screened(trials)
+        self._contenders = max(1, len({self._result(t) for t in live if t.net.mean > 0}))
+        found: list[Trial] = []
+        while len(found) < MOST_FINDINGS and (live := [t for t in live if self._may_stand(t)]):
+            best = self._narrowest(max(live, key=self._gain), live)
+            if self._count(best):
+                continue  # its figures have changed, and so may the choice
+            live.remove(best)
+            if self._stands(best):
+                found.append(best)
+                self._open *= 1 - best.chances(self._errors)
+        return sorted(found, key=lambda trial: -round(trial.fixed.mean) + round(trial.broken.mean))
+
+    def _screened(self, trials: Sequence[Trial]) -> list[Trial]:
+        live = sorted(trials, key=self._promise, reverse=True)
+        for sizes, share in _ROUNDS:
+            calls = share * self._bench.scorer.affordable
+            self._bench.extend([(trial, sizes) for trial in live], calls)
+            live = [t for t in live if t.errors.flipped and t.net.high >= LEAST_ERRORS]
+            live.sort(
+                key=lambda trial: trial.fixed.mean * trial.focus - trial.broken.mean, reverse=True
+            )
+        return live
+
+    def _promise(self, trial: Trial) -> float:
+        """Before any call: many errors, and few right decisions, among the pairs where it holds."""
+        errors, exposed, _ = (len(group.rows) for group in trial.groups)
+        share = errors / (errors + exposed)
+        return errors * math.sqrt(trial.focus * share) * trial.cause.detail
+
+    @staticmethod
+    def _result(trial: Trial) -> frozenset[int]:
+        return frozenset(trial.errors.flipped)
+
+    def _fixes(self, trial: Trial) -> Floats:
+        return trial.chances(self._errors) * self._open
+
+    def _gain(self, trial: Trial) -> float:
+        return float(self._fixes(trial).sum()) - trial.broken.mean
+
+    def _may_stand(self, trial: Trial) -> bool:
+        fixes = self._fixes(trial).sum()
+        # What mostly repeats an earlier finding is that finding again, in other words.
+        return fixes >= max(LEAST_ERRORS, trial.fixed.mean / 3) and fixes > trial.broken.mean
+
+    def _narrowest(self, leader: Trial, live: list[Trial]) -> Trial:
+        """Of the causes that fix the leader's errors, that which best sets them apart from the
+        pairs with the same label that the matcher gets right.
+        """
+        errors, gain = self._fixes(leader), self._gain(leader)
+
+        def merit(rival: Trial) -> float:
+            share, kept = (
+                float(self._fixes(rival) @ errors / (errors @ errors)),
+                self._gain(rival) / gain,
+            )
+            if min(share, kept) < _SAME_ERRORS:
+                return 0
+            return share * math.sqrt(kept * rival.focus) * rival.cause.detail
+
+        return max(live, key=merit)
+
+    def _count(self, trial: Trial) -> bool:
+        """Try more of its pairs, if that can be paid for, and say whether any were."""
+        before, affordable = trial.untried, self._bench.scorer.affordable
+        if before <= affordable:
+            tried = sum(len(group.scores) for group in trial.groups)
+            # A leader by a small sample often falls behind in a larger one.
+            size = _ALL if self._stands(trial) else 2 * tried
+            self._bench.extend([(trial, [size] * 3)], affordable)
+        elif not self._stands(trial) or affordable > before / 8:
+            self._bench.extend([(trial, [_ALL] * 3)], affordable // 2)
+        return trial.untried < before
+
+    def _stands(self, trial: Trial) -> bool:
+        """Whether it fixes more than it breaks, and has to do with the labels, beyond chance."""
+        own = self._fixes(trial).sum() / trial.fixed.mean
+        fixed, broken = round(own * trial.fixed.low), round(trial.broken.high)
+        # Making values agree or differ mends a few errors of any matcher, so that must show more.
+        level = _FIXES_BY_CHANCE / (10 if trial.cause.detail == 1 else 1)
+        if binom.sf(fixed - 1, fixed + broken, 0.5) * self._contenders > level:
+            return False
+        return self._chance_under_random_labels(trial) * self._considered <= _FOCUS_BY_CHANCE
+
+    def _chance_under_random_labels(self, trial: Trial) -> float:
+        """Where most matches are labelled wrong at random, any edit that ends matches "fixes" many.
+
+        A real cause either picks the errors out of the pairs with its verdict, or, if it decides
+        all of them, leaves errors whose records look unlike those of the right decisions.
+        """
+        verdict = self._said == trial.cause.said_match
+        errors = int((verdict & (self._said != self._labels)).sum())
+        fixed, broken = round(trial.fixed.low), round(trial.exposed.flips.high)
+        chance = float(hypergeom.sf(fixed - 1, verdict.sum(), errors, fixed + broken))
+        if trial.exposed.flipped:
+            opinions = (self._opinion[group.flipped] for group in (trial.errors, trial.exposed))
+            side = "less" if trial.cause.said_match else "greater"
+            chance = min(chance, float(mannwhitneyu(*opinions, alternative=side).pvalue))
+        return chance
