@@ -93,7 +93,7 @@ def test_failed_and_interrupted_rows_are_tried_again_and_counterfactuals_stay(pa
     expect(row(explorer, 2)).to_contain_text("0.900 true positive")
 
     explorer.get_by_role("button", name="What would flip").click()
-    expect(explorer.locator(".crew-flip:visible")).to_be_visible()
+    expect(explorer.locator(".crew-flip:visible")).to_contain_text("Would not match")
     for position in (1, 2):
         row(explorer, position).click()
         expect_pair(explorer, position)
