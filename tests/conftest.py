@@ -53,4 +53,4 @@ def page(browser):
     page.errors = errors
     yield page
     page.close()
-    assert not errors
+    assert not errors, [error.stack or error.message for error in errors]

@@ -13,6 +13,9 @@ import nbformat
 from playwright.sync_api import expect
 
 IMPORT_PATH = os.pathsep.join(map(str, Path(__file__).parents[:2]))  # the tests, and the package
+KERNEL_IS_IDLE = (
+    "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
+)
 
 
 @contextmanager
@@ -49,10 +52,7 @@ def write_notebook(path, cells):
 
 def open_notebook(page, address):
     page.goto(address)
-    page.wait_for_function(
-        "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'",
-        timeout=120_000,
-    )
+    page.wait_for_function(KERNEL_IS_IDLE, timeout=120_000)
 
 
 def command(page, name, **arguments):
