@@ -70,7 +70,7 @@ def partition(subjects: Sequence[Subject], settings: Settings) -> Partition:
     semantic = np.zeros_like(schema)
     if settings.semantic:
         semantic = settings.semantic * recipe.semantic(first, nodes, settings)
-    importance = np.mean([recipe.importance(found.draws[:, nodes]) for found in impacts], axis=0)
+    importance = np.mean([recipe.importance(first, found.draws[:, nodes]) for found in impacts], axis=0)
     graph = Graph(semantic, schema, settings.importance * importance, settings.offset, idle[nodes])
     values = [found.values for found in impacts]
     clustering = graph.clusters(strength=np.abs(values).max(axis=0)[nodes])

@@ -22,7 +22,7 @@ class Recipe:
     impacts: Callable[[survey.Survey, Plan], word_impacts.Impacts]
     semantic: Callable[[Subject, Ints, Settings], Floats]
     schema: Callable[[Subject, Ints], Floats]
-    importance: Callable[[Floats], Floats]
+    importance: Callable[[Subject, Floats], Floats]
     weights: Callable[[survey.Survey, Plan, Ints], cluster_weights.Weighed]
 
 

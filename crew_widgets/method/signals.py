@@ -23,6 +23,7 @@ _NO_TWIN, _SURE_TWIN = 0.2, 0.6  # n-gram cosines
 _IMPACT_EXPONENT = 1.5  # quietens weak impacts, whose estimates are mostly noise
 _IMPACT_GAP_PENALTY = 0.5
 _WEAK_IMPACT, _WEAK_BONUS = 0.1, 0.07
+_LONG_PAIRS = (60, 120)  # words
 _NO_IMPACT = 1e-9
 
 
@@ -38,7 +39,7 @@ def schema(subject: Subject, nodes: Ints) -> Floats:
     return np.where(_gaps(subject.columns[nodes]) > 0, SCHEMA_PENALTY, 0.0)
 
 
-def importance(draws: Floats) -> Floats:
+def importance(subject: Subject, draws: Floats) -> Floats:
     """Equation 1, over rows of plausible impacts."""
     return reduce(np.add, map(equation_1, _scaled(draws))) / len(draws)
 
@@ -60,13 +61,14 @@ def schema_with_phrases(subject: Subject, nodes: Ints) -> Floats:
     return schema(subject, nodes) + _PHRASE_BONUS * (_gaps(labels) == 0)
 
 
-def importance_with_gaps(draws: Floats) -> Floats:
-    """Weak impacts are damped, strong and weak words repel, and weak ones keep together."""
+def importance_with_gaps(subject: Subject, draws: Floats) -> Floats:
+    """Weak impacts are damped, strong and weak words repel, and in a long pair weak ones join."""
     draws = np.sign(draws) * np.abs(_scaled(draws)) ** _IMPACT_EXPONENT
     signal = reduce(np.add, map(equation_1, draws)) / len(draws)
     impacts = draws.mean(axis=0)
     is_weak = np.interp(np.abs(impacts), [0, _WEAK_IMPACT], [1, 0]) * impacts.any()
-    return signal - _IMPACT_GAP_PENALTY * _gaps(impacts) + _WEAK_BONUS * np.outer(is_weak, is_weak)
+    bonus = np.interp(len(subject), _LONG_PAIRS, [0, _WEAK_BONUS])
+    return signal - _IMPACT_GAP_PENALTY * _gaps(impacts) + bonus * np.outer(is_weak, is_weak)
 
 
 def _scaled(draws: Floats) -> Floats:

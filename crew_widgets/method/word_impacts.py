@@ -98,11 +98,10 @@ def _refine(units: Units, estimate: Estimate, room: float) -> bool:
     order = [at for at in np.argsort(-strength, kind="stable").tolist() if units.sizes[at] > 1]
     if estimate.game.surrogate.is_additive:
         # Here each further sample settles one more word exactly, however weak it is.
-        is_short = units.sizes.sum() <= _SHORT_PAIR
-        telling = [at for at in order if is_short or strength[at] > 1e-9 * strength.max()]
-        words = units.sizes[telling].sum()
-        if (is_short or len(telling) > _MOST_SPLITS) and words <= min(_MOST_SINGLE_WORDS, room):
-            units.to_words(telling)
+        is_dense = (strength > 1e-9 * strength.max()).mean() > 0.5
+        affordable = units.sizes.sum() <= min(_MOST_SINGLE_WORDS, room)
+        if affordable and (is_dense or units.sizes.sum() <= _SHORT_PAIR):
+            units.to_words(order)
             return True
     for at in order[:_MOST_SPLITS]:
         growth = len(units) - before + len(units.parts(at)) - 1

@@ -28,7 +28,7 @@ def test_values_reach_the_matcher_as_written():
     left = {"zip": "06520", "n": 6520.0, "price": "1,299.00", "note": " a  b\nc ", "year": 1999}
     left["day"] = dt.date(2020, 1, 2)
     matcher = Recorder()
-    cw.Crew(matcher).explain(left, "plain text")
+    cw.Crew.paper(matcher, embedder="ngrams").explain(left, "plain text")
     got = [record for record, _ in matcher.pairs]
     assert left in got
     assert {record["zip"] for record in got} == {"06520", ""}
