@@ -9,13 +9,14 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crew_widgets._utils.arrays import Floats
+from crew_widgets._utils.arrays import Floats, Ints, Masks
 from crew_widgets._utils.numerics import one_thread
 
 Embedder = Callable[[list[str]], ArrayLike]
 
 _CACHED_WORDS = 20_000
 _NGRAM_DIMENSIONS = 4096
+_MOST_WORDS_COMPARED = 300
 
 
 @lru_cache(maxsize=_CACHED_WORDS)
@@ -50,3 +51,15 @@ def cosines(words: Sequence[str], embedder: Embedder = ngram_vectors) -> Floats:
     rows = [position[word] for word in words]
     with one_thread():
         return (units @ units.T)[np.ix_(rows, rows)]
+
+
+def twins(words: Sequence[str], is_right: Masks, columns: Ints) -> tuple[Ints, Floats]:
+    """Each word's likest word on the other side, and their cosine. In a long pair, equals only."""
+    if 0 < len(words) <= _MOST_WORDS_COMPARED:
+        likeness = cosines(words) * (is_right[:, None] != is_right[None, :])
+        best = (likeness * (1 + 0.01 * (columns[:, None] == columns[None, :]))).argmax(axis=1)
+        return best, likeness[np.arange(len(words)), best]
+    keys = [(word.casefold(), side) for word, side in zip(words, is_right.tolist(), strict=True)]
+    position = {key: at for at, key in enumerate(keys)}
+    best = np.array([position.get((word, not side), -1) for word, side in keys], dtype=int)
+    return best, 1.0 * (best >= 0)

@@ -11,7 +11,7 @@ from crew_widgets._utils.arrays import Floats, Ints, Masks
 from crew_widgets.core.budget import BudgetError
 from crew_widgets.core.pair import Pair, Side
 from crew_widgets.core.scorer import RecordScorer, Scorer
-from crew_widgets.core.spelling import cosines
+from crew_widgets.core.spelling import twins
 from crew_widgets.core.values import Value, Word, values_of
 
 
@@ -61,9 +61,9 @@ class Subject:
         return np.array([self.words[index].side == "right" for index in self.active], dtype=bool)
 
     @cached_property
-    def twins(self) -> Floats:
-        """How alike in spelling each word is to each of the other record's."""
-        return cosines(self.texts) * (self.is_right[:, None] != self.is_right[None, :])
+    def twins(self) -> tuple[Ints, Floats]:
+        """For each word, the other record's word that is most like it, and how alike they are."""
+        return twins(self.texts, self.is_right, self.columns)
 
     def widen(self, masks: Masks) -> Masks:
         """Masks over the active words as masks over all."""

@@ -87,7 +87,7 @@ class Estimate:
         kernel, start = self.game.surrogate.kernel, len(self.belief.explained)
         count = min(count, int(self.unknown.sum()))
         explained = np.vstack([self.belief.explained, np.zeros((count, len(self.unknown)))])
-        variance = (kernel.variance() - (explained**2).sum(axis=0)).clip(min=kernel.nugget)
+        variance = (self._prior.diagonal() - (explained**2).sum(axis=0)).clip(min=kernel.nugget)
         is_open = self.unknown.copy()
         for row in range(start, start + count):
             best = np.where(is_open, np.einsum("ij,ij->j", cross, cross) / variance, -1).argmax()
@@ -108,3 +108,15 @@ class Estimate:
         """The covariance of some linear functions of the pool with each of its coalitions."""
         functional, explained = functional * self.unknown, self.belief.explained
         return functional @ self._prior - (functional @ explained.T) @ explained
+
+
+class LatentEstimate(Estimate):
+    """Effects on the surrogate's own scale, where even a clear decision has strong words."""
+
+    @cached_property
+    def effects(self) -> Floats:
+        return self.pool.to_weights @ self.belief.latent
+
+    @property
+    def gains(self) -> Floats:
+        return np.full(len(self.unknown), self.belief.latent_gain)

@@ -9,11 +9,10 @@ import numpy as np
 from crew_widgets._utils.arrays import Floats, Ints, Masks
 from crew_widgets._utils.numerics import finite, one_thread
 from crew_widgets.core.scorer import Readings
+from crew_widgets.method.comparisons import Comparisons
 from crew_widgets.method.surrogate import Belief, Kernel, Surrogate
 from crew_widgets.method.survey import Survey
 
-_SURE_TWIN = 0.5  # an n-gram cosine
-_MOST_WORDS_FOR_TWINS = 300
 _ROWS_AT_ONCE = 2048
 
 
@@ -24,7 +23,7 @@ class Game:
         self.survey, self.groups = survey, groups
         self.n_features = int(groups.max(initial=-1)) + 1
         self.known: dict[bytes, tuple[float, float]] = {}
-        self._kernel = Kernel.prior(self.n_features, self._twins())
+        self._kernel = Kernel.prior(Comparisons.of(survey.subject, groups))
 
     @property
     def masks(self) -> Masks:
@@ -61,7 +60,7 @@ class Game:
         keys = map(np.ndarray.tobytes, self.masks[:, parent])
         finer.known = dict(zip(keys, self.known.values(), strict=True))
         relevance = self._kernel.relevance[parent]
-        finer._kernel = Kernel(relevance, self._kernel.scales, finer._kernel.twins)
+        finer._kernel = Kernel(relevance, self._kernel.scales, finer._kernel.comparisons)
         return finer
 
     @cached_property
@@ -92,13 +91,3 @@ class Game:
     def _over_words(self, masks: Masks) -> Masks:
         kept = np.ones((len(masks), 1), dtype=bool)
         return self.survey.widen(np.hstack([masks, kept])[:, self.groups])
-
-    def _twins(self) -> Ints:
-        """The features that hold like words of the two records, and no other such pair."""
-        subject = self.survey.subject
-        if not 0 < len(subject) <= _MOST_WORDS_FOR_TWINS:
-            return np.zeros((0, 2), dtype=int)
-        nearness = subject.twins + 0.01 * (self.groups[:, None] == self.groups[None, :])
-        both = np.column_stack([self.groups, self.groups[nearness.argmax(axis=1)]])
-        apart = (nearness.max(axis=1) > _SURE_TWIN) & (both[:, 0] != both[:, 1])
-        return np.unique(np.sort(both[apart & (both >= 0).all(axis=1)], axis=1), axis=0)

@@ -14,6 +14,7 @@ from crew_widgets.clustering import Clustering
 from crew_widgets.core.edits import Reason
 from crew_widgets.core.explanation import Explanation, Optimality
 from crew_widgets.core.subject import Subject
+from crew_widgets.edits.reasons import find_reasons
 from crew_widgets.method.assembly import described, explanation_of
 from crew_widgets.method.cluster_weights import Weighed
 from crew_widgets.method.graph import Graph, choose_nodes
@@ -70,7 +71,9 @@ def partition(subjects: Sequence[Subject], settings: Settings) -> Partition:
     semantic = np.zeros_like(schema)
     if settings.semantic:
         semantic = settings.semantic * recipe.semantic(first, nodes, settings)
-    importance = np.mean([recipe.importance(first, found.draws[:, nodes]) for found in impacts], axis=0)
+    importance = np.mean(
+        [recipe.importance(first, found.draws[:, nodes]) for found in impacts], axis=0
+    )
     graph = Graph(semantic, schema, settings.importance * importance, settings.offset, idle[nodes])
     values = [found.values for found in impacts]
     clustering = graph.clusters(strength=np.abs(values).max(axis=0)[nodes])
@@ -111,16 +114,26 @@ def _finish(found: Partition, survey: Survey, impacts: Floats, plan: Plan) -> Ex
     members = [np.flatnonzero(result.labels == label) for label in np.unique(labels)]
     e = explanation_of(survey, settings, "CREW", impacts, labels, weighed.weights)
     e = described(e, survey.subject, labels, weighed, list(map(found.graph.signals, members)))
+    placed = {(word.value, word.start): word for word in e.words}  # these have their impacts
     return replace(
         e,
         clustering=Optimality(result.cost, result.lower_bound, result.optimal),
-        reasons=reasons,
+        reasons=tuple(
+            replace(r, words=tuple(placed[w.value, w.start] for w in r.words)) for r in reasons
+        ),
         attributes=survey.attributes,
     )
 
 
 def _reasons(subject: Subject, plan: Plan, labels: Ints, impacts: Floats) -> tuple[Reason, ...]:
-    return ()
+    clusters = [tuple(subject.active[labels == label].tolist()) for label in np.unique(labels)]
+    of_all = np.zeros(len(subject.words))
+    of_all[subject.active] = impacts
+    with subject.scorer.budget.at_most(plan.reason_calls(subject, len(clusters))):
+        reasons = find_reasons(subject, plan.settings.threshold, clusters, of_all)
+    for reason in reasons:
+        subject.scorer.progress.say(str(reason))
+    return reasons
 
 
 def _combined(labellings: Sequence[Ints]) -> Ints:

@@ -10,7 +10,6 @@ from functools import reduce
 import numpy as np
 
 from crew_widgets._utils.arrays import Floats, Ints
-from crew_widgets.core import spelling
 from crew_widgets.core.subject import Subject
 from crew_widgets.method.embedders import cosines
 from crew_widgets.method.phrases import phrases
@@ -46,12 +45,7 @@ def importance(subject: Subject, draws: Floats) -> Floats:
 
 def semantic_with_twins(subject: Subject, nodes: Ints, settings: Settings) -> Floats:
     """A word that both records have is unlike one that only one has."""
-    folded, is_right = [text.casefold() for text in subject.texts], subject.is_right
-    present = set(zip(folded, is_right.tolist(), strict=True))
-    across = is_right[nodes, None] != is_right[None, nodes]
-    likeness = spelling.cosines([folded[at] for at in nodes]) * across
-    has_twin = np.interp(likeness.max(axis=1, initial=0), [_NO_TWIN, _SURE_TWIN], [0, 1])
-    has_twin[[(folded[at], not is_right[at]) in present for at in nodes]] = 1
+    has_twin = np.interp(subject.twins[1][nodes], [_NO_TWIN, _SURE_TWIN], [0, 1])
     return semantic(subject, nodes, settings) - _TWIN_MISMATCH_PENALTY * _gaps(has_twin)
 
 

@@ -14,13 +14,14 @@ import numpy as np
 from scipy.linalg import lapack, solve_triangular
 from scipy.optimize import minimize
 
-from crew_widgets._utils.arrays import Floats, Ints, Masks
+from crew_widgets._utils.arrays import Floats, Masks
 from crew_widgets._utils.numerics import finite
 from crew_widgets.core.scorer import Readings
+from crew_widgets.method.comparisons import Comparisons
 from crew_widgets.method.links import Link, links_for
 
-# The priors of the logarithms of the roughness, the linear part, the twins' part and the nugget.
-_PRIOR_MEANS, _PRIOR_SPREADS = np.array([0, 0, 0, -5.0]), np.array([1.5, 2, 2, 2.5])
+# The priors of the logarithms of the roughness, the three kinds of linear term, and the nugget.
+_PRIOR_MEANS, _PRIOR_SPREADS = np.array([0, 0, 0, 1, -5.0]), np.array([1.5, 2, 2, 2, 2.5])
 _RELEVANCE_SPREAD = 0.7
 _BOUNDS = (-12, 6)
 _MOST_ROWS_TO_TUNE_ON, _MOST_STEPS = 200, 20
@@ -33,23 +34,23 @@ _NODE_WEIGHTS /= _NODE_WEIGHTS.sum()
 
 @dataclass(frozen=True)
 class Kernel:
-    relevance: Floats  # logarithms, one for each feature
+    relevance: Floats  # logarithms, one for each feature, beside what its size foretells
     scales: Floats  # logarithms, in the order of the priors
-    twins: Ints  # rows of two features that a matcher may well compare with each other
+    comparisons: Comparisons
 
     @classmethod
-    def prior(cls, n_features: int, twins: Ints) -> Kernel:
-        return cls(np.zeros(n_features), _PRIOR_MEANS, twins)
+    def prior(cls, comparisons: Comparisons) -> Kernel:
+        return cls(np.zeros(len(comparisons.relevance)), _PRIOR_MEANS, comparisons)
 
     @property
     def nugget(self) -> float:
-        return float(np.exp(self.scales[3])) + _JITTER
+        return float(np.exp(self.scales[4])) + _JITTER
 
     def __call__(self, a: Masks, b: Masks) -> Floats:
         return self._parts(a, b)[0]
 
-    def variance(self) -> float:
-        return 2 + float(self._linear_variances().sum()) / 4 + self.nugget
+    def variances(self, masks: Masks) -> Floats:
+        return 2 + self.comparisons.terms(masks) ** 2 @ self._linear_variances() + self.nugget
 
     def tuned(self, masks: Masks, targets: Floats) -> Kernel:
         """The kernel that is most probable, given some samples."""
@@ -59,25 +60,28 @@ class Kernel:
         spreads = np.concatenate([np.full(k, _RELEVANCE_SPREAD), _PRIOR_SPREADS])
 
         def loss(values: Floats) -> tuple[float, Floats]:
-            misfit, slopes = Kernel(values[:k], values[k:], self.twins)._misfit(masks, targets)
+            misfit, slopes = Kernel(values[:k], values[k:], self.comparisons)._misfit(
+                masks, targets
+            )
             surprise = (values - means) / spreads
             return misfit + surprise @ surprise / 2, slopes + surprise / spreads
 
         start = np.concatenate([self.relevance, self.scales])
         options = {"maxiter": _MOST_STEPS, "ftol": 1e-4}
         best = minimize(loss, start, jac=True, bounds=[_BOUNDS] * len(start), options=options).x
-        return Kernel(best[:k], best[k:], self.twins)
+        return Kernel(best[:k], best[k:], self.comparisons)
+
+    def _shares(self) -> Floats:
+        return np.exp(self.relevance + self.comparisons.relevance) / len(self.relevance)
 
     def _rates(self) -> Floats:
-        return np.exp(self.relevance + self.scales[0]) / len(self.relevance)
+        return self._shares() * np.exp(self.scales[0])
 
     def _linear_variances(self) -> Floats:
-        of_twins = self.relevance[self.twins].mean(axis=1) + self.scales[2]
-        logs = np.concatenate([self.relevance + self.scales[1], of_twins])
-        return np.exp(logs) / len(self.relevance)
-
-    def _features(self, masks: Masks) -> Floats:
-        return np.hstack([masks, masks[:, self.twins[:, 0]] == masks[:, self.twins[:, 1]]]) - 0.5
+        shares, (own, twins, common) = self._shares(), np.exp(self.scales[1:4])
+        of_twins = np.sqrt(shares[self.comparisons.twins].prod(axis=1))
+        of_common = np.full(self.comparisons.common.shape[1], common)
+        return np.concatenate([own * shares, twins * of_twins, of_common])
 
     def _parts(self, a: Masks, b: Masks) -> tuple[Floats, Floats]:
         """The covariances, and the exponential factor of their Matérn part."""
@@ -85,7 +89,9 @@ class Kernel:
         reach = np.hstack([a * rates, ~a * rates]) @ np.hstack([~b, b]).T.astype(float)
         np.sqrt(reach, out=reach)
         decay = np.exp(-reach)
-        covariance = (self._features(a) * self._linear_variances()) @ self._features(b).T
+        covariance = (
+            self.comparisons.terms(a) * self._linear_variances()
+        ) @ self.comparisons.terms(b).T
         reach += 1
         reach *= decay
         covariance += reach
@@ -102,12 +108,18 @@ class Kernel:
         solved = inverse @ targets
         amplitude = targets @ solved / n + 1e-300
         pull = (inverse - np.outer(solved, solved / amplitude)) / 2
-        features = self._features(masks)
+        features = self.comparisons.terms(masks)
         by_rate = -6 * (((pull * decay) @ masks) * ~masks).sum(axis=0) * self._rates()
         by_variance = ((pull @ features) * features).sum(axis=0) * self._linear_variances()
-        own, of_twins = by_variance[:k], by_variance[k:]
-        shared = np.bincount(self.twins.ravel(), np.repeat(of_twins / 2, 2), k)
-        by_scale = [by_rate.sum(), own.sum(), of_twins.sum(), pull.trace() * self.nugget]
+        own, of_twins, common = np.split(by_variance, [k, k + len(self.comparisons.twins)])
+        shared = np.bincount(self.comparisons.twins.ravel(), np.repeat(of_twins / 2, 2), k)
+        by_scale = [
+            by_rate.sum(),
+            own.sum(),
+            of_twins.sum(),
+            common.sum(),
+            pull.trace() * self.nugget,
+        ]
         misfit = n / 2 * np.log(amplitude) + np.log(root.diagonal()).sum()
         return misfit, np.concatenate([by_rate + own + shared, by_scale])
 
@@ -118,6 +130,8 @@ class Belief(NamedTuple):
     expected: Readings
     score_gain: Floats
     log_odds_gain: float
+    latent: Floats  # on the scale of the surrogate's link
+    latent_gain: float
     explained: Floats  # the prior covariance less `explained.T @ explained` is what remains
 
 
@@ -141,13 +155,17 @@ class Surrogate:
         explained = solve_triangular(
             self._root, self.kernel(self.masks, masks), lower=True, check_finite=False
         )
-        doubt = np.sqrt((self.kernel.variance() - (explained**2).sum(axis=0)).clip(min=_JITTER))
+        doubt = np.sqrt(
+            (self.kernel.variances(masks) - (explained**2).sum(axis=0)).clip(min=_JITTER)
+        )
         latent, log_odds = (fit.mean(masks, explained) for fit in (self._latent, self._log_odds))
         outcomes = self.link.scores(latent[:, None] + np.outer(self._latent.size * doubt, _NODES))
         return Belief(
             Readings(outcomes @ _NODE_WEIGHTS, log_odds),
             outcomes @ (_NODES * _NODE_WEIGHTS) / doubt,
             self._log_odds.size,
+            latent,
+            self._latent.size,
             explained,
         )
 

@@ -11,6 +11,7 @@ from crew_widgets._utils.arrays import Floats, Masks
 from crew_widgets._utils.numerics import finite
 from crew_widgets.core.budget import BudgetError
 from crew_widgets.core.explanation import Attribute
+from crew_widgets.core.noise import doubt, noise_of
 from crew_widgets.core.scorer import Readings, RecordScorer
 from crew_widgets.core.subject import Subject
 
@@ -87,6 +88,9 @@ class _Probe:
         self.whole = np.ones(len(self.subject), dtype=bool)
         self.intact = self._read([self.whole])
         self.blanked = self._read([~words for words in self.columns])
+        gaps = np.abs(self.blanked.scores - self.intact.scores)
+        if isinstance(scorer := self.subject.scorer, RecordScorer) and gaps.min() < doubt(scorer):
+            survey.noise = noise_of(scorer)
         self.moves = self._compare(self.blanked, self.intact)
 
     def compared(self, threshold: float) -> list[Masks]:
@@ -170,7 +174,8 @@ class _Probe:
     def _compare(self, first: Readings, second: Readings) -> Floats:
         """1 where the first is the higher, -1 where the second is, and 0 where they are alike."""
         with np.errstate(invalid="ignore"):
-            gap = np.nan_to_num(first.log_odds - second.log_odds)
+            gap = first.log_odds - second.log_odds
+        gap = np.where(np.isnan(gap), first.scores - second.scores, gap)
         is_noise = np.abs(first.scores - second.scores) < _NOISE_MARGIN * self.survey.noise
         return np.where((np.abs(gap) <= _SAME_LOG_ODDS) | is_noise, 0, np.sign(gap))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from crew_widgets._utils.arrays import Floats, Ints
 from crew_widgets.method import sampled
-from crew_widgets.method.estimation import Estimate
+from crew_widgets.method.estimation import LatentEstimate
 from crew_widgets.method.game import Game
 from crew_widgets.method.plan import MOST_MODELLED, Plan
 from crew_widgets.method.survey import Survey
@@ -17,6 +17,7 @@ from crew_widgets.weighters.sampling import all_masks, can_enumerate
 
 _POOL, _DRAWS = 512, 32
 _FREE_SAMPLES = 2000
+_X = 1
 _FEW_WORDS = 12  # up to here, each word is a feature from the start
 _MOST_SINGLE_WORDS = 300
 _SHORT_PAIR = 40
@@ -61,13 +62,13 @@ def refined_impacts(survey: Survey, plan: Plan) -> Impacts:
         first = min(wanted, allowed, len(units) + _SPARE_SAMPLES)
         game.ask(plan.design(len(units), int(first), rng).masks)
         if len(units) == count and not chosen:
-            wanted += plan.settings.effort * count
+            wanted += plan.settings.effort * count * _X
     pool = plan.design(len(units), max(_POOL, 4 * len(units), int(1.5 * wanted)), rng)
-    estimate = Estimate(game, pool)
+    estimate = LatentEstimate(game, pool)
     for _ in range(_rounds(count)):
         if (more := int(min(wanted, allowed, MOST_MODELLED)) - len(game.known)) > 0:
             game.ask(estimate.most_telling(more))
-            estimate = Estimate(game, estimate.pool)
+            estimate = LatentEstimate(game, estimate.pool)
         before = len(units)
         is_additive = _refine(units, estimate, allowed - len(game.known))
         if len(units) == before:
@@ -78,10 +79,10 @@ def refined_impacts(survey: Survey, plan: Plan) -> Impacts:
             game.ask(~np.eye(len(units), dtype=bool)[before:])
             further = _SPARE_SAMPLES
         wanted = len(game.known) + further
-        estimate = Estimate(game, plan.design(len(units), max(_POOL, 4 * len(units)), rng))
+        estimate = LatentEstimate(game, plan.design(len(units), max(_POOL, 4 * len(units)), rng))
     if (more := int(min(wanted, allowed, MOST_MODELLED)) - len(game.known)) > 0:
         game.ask(estimate.most_telling(more))
-        estimate = Estimate(game, estimate.pool)
+        estimate = LatentEstimate(game, estimate.pool)
     samples = max(_FREE_SAMPLES, 8 * len(units))
     values = sampled.run(plan.weighter, game.completed, len(units), samples, rng).values
     return _shared(units, values, estimate.draws(_DRAWS, rng))
@@ -92,7 +93,7 @@ def _rounds(n_words: int) -> int:
     return 1 + int(np.ceil(np.log(max(n_words / (4 * _FIRST_UNITS), 1)) / np.log(3)))
 
 
-def _refine(units: Units, estimate: Estimate, room: float) -> bool:
+def _refine(units: Units, estimate: LatentEstimate, room: float) -> bool:
     """Split the units that matter, as far as there are samples to tell their parts apart."""
     before, strength = len(units), np.abs(estimate.effects)
     order = [at for at in np.argsort(-strength, kind="stable").tolist() if units.sizes[at] > 1]
