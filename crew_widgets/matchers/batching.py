@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from crew_widgets.matchers.inference import Redirect, first_weight
-from crew_widgets.matchers.onednn import ROW_STEP
+from crew_widgets.matchers.inference import first_weight, redirecting
+from crew_widgets.matchers.onednn import spare_rows
 
 Tokens = dict[str, list[int]]  # what a tokenizer gives for one pair
 
@@ -87,7 +87,7 @@ class Unpadded(Padded):
         is_token = inputs.pop("attention_mask").bool()
         lengths = is_token.sum(1)
         starts, places = lengths.cumsum(0) - lengths, is_token.flatten().nonzero()[:, 0]
-        places = torch.nn.functional.pad(places, (0, -len(places) % ROW_STEP))
+        places = torch.nn.functional.pad(places, (0, spare_rows(len(places))))
 
         def end_to_end(_: Any, states: torch.Tensor) -> torch.Tensor:
             return states.flatten(0, 1).index_select(0, places)[None]
@@ -99,7 +99,7 @@ class Unpadded(Padded):
         with (
             self.embeddings.register_forward_hook(_on_this_thread(end_to_end)),
             self.after_last_attention.register_forward_pre_hook(_on_this_thread(first_tokens)),
-            Redirect({torch.nn.functional.scaled_dot_product_attention: attention}),
+            redirecting({torch.nn.functional.scaled_dot_product_attention: attention}),
         ):
             logits = self.model(**inputs, return_dict=True).logits
         if attention.calls != self.model.config.num_hidden_layers:

@@ -135,19 +135,25 @@ class FastPath:
         if not max(gaps):  # the object pads every pair itself, so our padding cannot be tried
             return None
         probes = [_OTHERS[gaps.index(max(gaps))], self.intact]
-        self.budget.spent += 1
-        own = np.array([self._reference(pair) for pair in probes])
-        for batcher in self._candidates():
-            self.budget.spent += len(probes)
-            with suppress(*_MODEL_ERRORS), running(self.source.module, Linears(self.copies)):
-                logits = batcher.logits(self.source.tokens(probes))
-                ours = self._of_logits(logits.cpu().double())
-                if self._agree(own, ours):
-                    if self.of_logits != self.of_answers and not self._is_half:
-                        for pair, (_, log_odds) in zip(probes, ours, strict=True):
-                            self._known[pair][1] = log_odds
-                    return batcher
-        return None
+        self._reference(self.intact)
+        return next((way for way in self._candidates() if self._passes(way, probes)), None)
+
+    def _passes(self, batcher: Padded, probes: list[Texts]) -> bool:
+        # End to end, the intact pair alone shows any leak. Padding shows in the shorter row only.
+        compared = probes[1:] if isinstance(batcher, Unpadded) else probes
+        self.budget.spent += len(probes) + len(compared) - 1
+        try:
+            own = np.array([self._reference(pair) for pair in compared])
+            with running(self.source.module, Linears(self.copies)):
+                logits = batcher.logits(self.source.tokens(probes))[-len(compared) :]
+            ours = self._of_logits(logits.cpu().double())
+        except _MODEL_ERRORS:
+            return False
+        agrees = self._agree(own, ours)
+        if agrees and self.of_logits != self.of_answers and not self._is_half:
+            for pair, (_, log_odds) in zip(compared, ours, strict=True):
+                self._known[pair][1] = log_odds  # the object gave a rounded probability only
+        return agrees
 
     def _candidates(self) -> Iterator[Padded]:
         model = self.source.model

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
+from contextvars import ContextVar
 from threading import RLock
 from typing import Any
 
@@ -13,6 +14,7 @@ from torch.overrides import TorchFunctionMode
 from crew_widgets.matchers.linears import Linears, has_bf16
 
 LOCK = RLock()  # threads may share a model, whose modes we set, and a tokenizer, which has state
+_STAND_INS: ContextVar[dict[Any, Callable[..., Any]]] = ContextVar("stand_ins")
 
 
 @contextmanager
@@ -41,20 +43,28 @@ def running(model: torch.nn.Module, linears: Linears | None = None) -> Iterator[
         if linears and linears.precision:
             stack.enter_context(torch.autocast(device, dtype=linears.precision))
         if linears and device == "cpu":
-            stack.enter_context(Redirect({torch.nn.functional.linear: linears}))
+            stack.enter_context(redirecting({torch.nn.functional.linear: linears}))
         yield
 
 
-class Redirect(TorchFunctionMode):
+@contextmanager
+def redirecting(stand_ins: Mapping[Any, Callable[..., Any]]) -> Iterator[None]:
     """Within this block, and on this thread alone, other functions stand in for torch's."""
+    outer = _STAND_INS.get(None)
+    before = _STAND_INS.set({**(outer or {}), **stand_ins})
+    try:
+        # Every operation pays for each mode that it passes, so nested blocks share one.
+        with nullcontext() if outer else _Redirect():
+            yield
+    finally:
+        _STAND_INS.reset(before)
 
-    def __init__(self, stand_ins: Mapping[Any, Callable[..., Any]]) -> None:
-        self.stand_ins = stand_ins
 
+class _Redirect(TorchFunctionMode):
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        return self.stand_ins.get(func, func)(*args, **(kwargs or {}))
+        return _STAND_INS.get().get(func, func)(*args, **(kwargs or {}))
 
 
 def first_weight(model: torch.nn.Module) -> torch.Tensor:

@@ -6,9 +6,12 @@ from functools import cache
 
 import torch
 
-# oneDNN keeps a kernel for every shape that it has met: 500 MB after one long pair, unless rounded.
-ROW_STEP = 32
 _TYPICAL_ROWS = 256
+
+
+def spare_rows(count: int) -> int:
+    """Rows to add. oneDNN keeps a kernel for each shape: 500 MB for one long pair, unless rounded."""
+    return -count % (8 if count <= 128 else 16 if count <= 512 else 32)
 
 
 @cache
@@ -33,8 +36,8 @@ def linear(states: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None
     """`torch.nn.functional.linear` at the weight's precision, which the bias must share."""
     rows = states.reshape(-1, states.shape[-1])
     count = len(rows)
-    if count % ROW_STEP:
-        padded = rows.new_empty(count + -count % ROW_STEP, rows.shape[1], dtype=weight.dtype)
+    if spare := spare_rows(count):
+        padded = rows.new_empty(count + spare, rows.shape[1], dtype=weight.dtype)
         padded[:count], padded[count:] = rows, 0
         rows = padded
     result = torch.ops.mkldnn._linear_pointwise(rows.to(weight.dtype), weight, bias, "none", [], "")

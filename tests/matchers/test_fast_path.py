@@ -10,7 +10,6 @@ from tiny_models import WORDS, classifier, logits_alone, text_pairs
 
 import crew_widgets as cw
 from crew_widgets.matchers import fast_path, linears, onednn
-from crew_widgets.matchers.inference import Redirect
 
 PAIRS = text_pairs(np.random.default_rng(1), 30)
 
@@ -44,7 +43,7 @@ def test_bert_and_its_like_multiply_no_padding(family):
     matcher(PAIRS)
     tokens = sum(len(matcher.model_input(*pair)) for pair in PAIRS)
     assert first[-1][0] == 1
-    assert first[-1][1] < tokens + onednn.ROW_STEP
+    assert first[-1][1] < tokens + 16
     assert last[-1][0] > 20
     assert last[-1][1] == 1
 
@@ -127,11 +126,13 @@ def test_a_half_checkpoint_multiplies_in_fp32_where_the_processor_lacks_it(monke
     own = own_scores(model.to(dtype), tokenizer)
     in_fp32 = []
 
-    def linear(states, *arguments):
-        in_fp32.append(states.dtype == torch.float32)
-        return torch.nn.functional.linear(states, *arguments)
+    class Watch(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, func, types, args=(), kwargs=None):
+            if func is torch.nn.functional.linear:
+                in_fp32.append(args[0].dtype == torch.float32)
+            return func(*args, **(kwargs or {}))
 
-    with Redirect({torch.nn.functional.linear: linear}):
+    with Watch():
         scores = cw.TransformerMatcher(model, tokenizer)(PAIRS)
     assert np.mean(in_fp32) > 0.9
     assert scores == pytest.approx(own, abs=2e-3)
