@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from crew_widgets.core.edits import Counterfactual
 from crew_widgets.core.explanation import Explanation
 from crew_widgets.core.live import Changes, LiveModel, ModelChangedError
+from crew_widgets.core.noise import mismatch
 from crew_widgets.core.pair import Pair, RecordPair
 
 if TYPE_CHECKING:
@@ -21,12 +22,23 @@ class LiveExplainer(LiveModel):
         self.explainer = explainer
 
     def what_if(self, e: Explanation, removed: Iterable[int], changes: Changes) -> float:
-        pair = self.explainer.pair_of(e)
+        scorer, removed = self.explainer.scorer(self.explainer.pair_of(e)), sorted(removed)
+        asked = self._records(e, scorer.pair, removed, changes)
         # The intact pair rides along, as the user may have retrained the matcher since.
-        asked = [self._records(e, pair, removed, changes), (pair.left, pair.right)]
-        score, intact = self.explainer.scorer(pair).read_records(asked).scores.tolist()
-        if intact != e.score:
-            self._check_model(e)
+        score = float(scorer.read_records([asked, (e.left, e.right)]).scores[0])
+        held = [((r.left, r.right), r.score) for r in (e, *e.reasons, e.counterfactual) if r]
+        held += [
+            (asked, cluster.score_without)
+            for cluster in e.clusters
+            if not changes
+            and sorted(cluster.indices) == removed
+            and cluster.score_without is not None
+        ]
+        pairs, saved = zip(*(each for each in held if not scorer.new_calls([each[0]])), strict=True)
+        if mismatch(scorer, list(pairs), list(saved)):
+            raise ModelChangedError(
+                "The model has changed since this explanation was made. Explain the pair again."
+            )
         return score
 
     def flip(
@@ -38,14 +50,6 @@ class LiveExplainer(LiveModel):
             quiet = self.explainer.with_options(progress=False)
             e = quiet.explain_subject(quiet.subject(*records, e.held)).connected(self)
         return self.explainer.counterfactual(e)
-
-    def _check_model(self, e: Explanation) -> None:
-        try:
-            self.explainer.connect(e)
-        except ValueError as error:
-            raise ModelChangedError(
-                "The model has changed since this explanation was made. Explain the pair again."
-            ) from error
 
     def _records(
         self, e: Explanation, pair: Pair, removed: Iterable[int], changes: Changes

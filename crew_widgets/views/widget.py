@@ -9,6 +9,7 @@ import anywidget
 import traitlets
 from IPython.display import publish_display_data
 
+from crew_widgets._utils.secrets import error_text
 from crew_widgets.core.explanation import Explanation
 from crew_widgets.core.live import ModelChangedError
 from crew_widgets.views.templating import macro, render, sendable, static
@@ -82,7 +83,7 @@ class ExplanationWidget(anywidget.AnyWidget):
         except ModelChangedError as error:
             reply |= {"error": str(error), "stale": True}
         except Exception as error:  # raised from here, it would reach no cell
-            reply["error"] = sendable(f"{type(error).__name__}: {error}")
+            reply["error"] = sendable(error_text(error, self._what_if.e.live))
         self.send(reply)
 
     def _flip(self, request: dict[str, Any]) -> str:

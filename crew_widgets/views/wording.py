@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from crew_widgets.core.explanation import Explanation, Interaction
 from crew_widgets.views.layout import effect, marked, shorten
@@ -62,7 +62,9 @@ def without_reasons(e: Explanation) -> str:
             return f"Strongest effect: “{label}”."
         side = "for" if effect(e, cluster) > 0 else "against"
         return f"Strongest evidence {side} a match: “{label}”."
-    if any(attribute.score_without is not None for attribute in e.attributes):
+    if e.threshold is not None and any(
+        attribute.score_without is not None for attribute in e.attributes
+    ):
         return "No reason found: nothing that was tried moves the score."
     return "No cluster of words weighs enough to tell from zero."
 
@@ -73,7 +75,5 @@ def lead(e: Explanation) -> list[str]:
 
 
 def interaction_text(interaction: Interaction) -> str:
-    """With each cluster's number, and its words cut to a line."""
-    first, second = (shorten(label, 40) for label in interaction.labels)
-    numbers = " and ".join(str(rank + 1) for rank in interaction.clusters)
-    return f"Clusters {numbers}: {replace(interaction, labels=(first, second))}"
+    first, second = interaction.clusters
+    return f"Clusters {first + 1} and {second + 1}: {interaction}"

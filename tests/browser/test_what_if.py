@@ -187,7 +187,10 @@ def test_it_tells_of_silence_errors_and_interrupts_and_recovers(page):
     page.clock.run_for(5000)
     expect(host.status).to_contain_text("No answer from the kernel")
     page.evaluate("outbox.length = 0")
-    for trouble, told in ((KeyboardInterrupt(), "interrupted"), (OSError("no GPU"), "no GPU")):
+    for trouble, told in (
+        (KeyboardInterrupt(), "interrupted"),
+        (OSError("bad api_key=abc123"), "bad api_key=***"),
+    ):
         troubles.append(trouble)
         host.button("Ask again").click()
         host.answer()

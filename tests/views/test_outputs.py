@@ -2,6 +2,7 @@
 
 import html
 import io
+import random
 import re
 import warnings
 from dataclasses import replace
@@ -145,3 +146,18 @@ def test_script_and_styles_are_small():
 def test_a_pin_must_name_a_cluster():
     with pytest.raises(ValueError, match="pinned"):
         short().widget().pinned = 99
+
+
+def test_a_changed_model_is_told_from_a_noisy_one():
+    rng, shift = random.Random(0), {}
+
+    def matcher(pairs):
+        scores = zip(pairs, jaccard(pairs), strict=True)
+        return [s + shift.get(right["title"], 0) + rng.gauss(0, 0.005) for (_, right), s in scores]
+
+    e = short(matcher)
+    undone = {3: e.reasons[0].values[3]}
+    assert [e.live.what_if(e, [], undone) for _ in range(20)] == pytest.approx([0.6] * 20, abs=0.03)
+    shift[LEFT["title"]] = 0.3  # the intact pair scores as before, and the reason does not
+    with pytest.raises(ValueError, match="The model has changed"):
+        e.live.what_if(e, [], undone)
