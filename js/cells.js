@@ -72,7 +72,8 @@ export class Cell {
     for (const run of all(this.words, "[data-group], ins")) {
       if (run.previousSibling instanceof Text) gap ||= run.previousSibling.data;
       if (run.classList.contains("crew-removed")) continue;
-      text = (text ? text + gap : "") + run.firstChild?.textContent;
+      const words = [...run.childNodes].filter((node) => node.nodeName !== "SUP");
+      text = (text ? text + gap : "") + words.map((node) => node.textContent).join("");
       gap = "";
     }
     return text;

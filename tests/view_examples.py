@@ -36,7 +36,7 @@ def explained(matcher, left, right, groups, **options):
 
 
 def short(matcher=jaccard):
-    """Five of twelve words are shared: 0.417. With the titles alike it is a match."""
+    """Five of eleven words are shared: 0.455. With the titles alike it is a match."""
     groups = {"Mason Francis": -0.3, "Stars Come Out": 0.24, "5:49 4:08": -0.17, "Dance": 0.08}
     e = explained(matcher, LEFT, RIGHT, groups)
     undone = (LEFT, {**RIGHT, "title": LEFT["title"]})

@@ -23,7 +23,7 @@ _STYLES: dict[bool, dict[str, Any]] = {
     True: {"facecolor": BLUE, "label": "for a match"},
 }
 _WIDTH, _LINE, _ROW, _MARGIN = 7.5, 0.2, 0.32, 0.12  # inches
-_LINE_LETTERS, _LABEL_LETTERS = 88, 44
+_LINE_LETTERS, _LABEL_LETTERS = 92, 44
 
 
 class NotebookFigure(Figure):
@@ -39,7 +39,9 @@ def explanation_figure(e: Explanation, max_clusters: int) -> Figure:
     lines = [
         line
         for sentence in wording.lead(e)
-        for line in textwrap.wrap(sentence, _letters(sentence, _LINE_LETTERS))
+        for line in textwrap.wrap(
+            f"• {sentence}", _letters(sentence, _LINE_LETTERS), subsequent_indent="   "
+        )
     ]
     head = 2 * _MARGIN + _LINE * (1.5 + len(lines))
     clusters = e.clusters[:max_clusters]
@@ -75,6 +77,7 @@ def _draw_bars(axes: Axes, e: Explanation, max_clusters: int) -> None:
     axes.secondary_yaxis("right").set_yticks(rows, [layout.effect_text(e, c) for c in clusters])
     limit = 1.05 * layout.effect_scale(e)
     axes.set(xlim=(-limit, limit), ylim=(max(len(clusters), 1) - 0.5, -0.5))
+    axes.locator_params("x", nbins=5)
     axes.axvline(0, color="grey", linewidth=0.8)
     unit = "effect on the odds, in bits" if e.saturated else "effect on the score"
     hidden = len(e.clusters) - len(clusters)

@@ -13,7 +13,7 @@ from crew_widgets.core.explanation import Cluster, Explanation
 SCALE_FLOOR = 0.1  # a full bar is never less than this, so that noise does not look strong
 BITS_FLOOR = 2.0
 NEGLIGIBLE = 0.0005  # shows as 0.000
-MOST_MARKED = 7
+_MOST_MARKED = 7
 _LISTED_WORDS = 40
 _LEAST_SHARE = 0.05  # of a full bar: a shorter one is not worth a mark
 
@@ -34,6 +34,13 @@ def shorten(text: str, width: int) -> str:
     if len(text) <= width:
         return text
     return "".join(regex.findall(r"\X", text[: 8 * width])[: width - 1]).rstrip() + "…"
+
+
+def first_words(text: str, width: int) -> str:
+    """As `shorten`, but cut between words where there are several."""
+    short = shorten(text, width)
+    whole, _, _ = short.rpartition(" ")
+    return f"{whole}\xa0…" if len(whole) > width / 2 and short != " ".join(text.split()) else short
 
 
 def effect(e: Explanation, cluster: Cluster) -> float:
@@ -76,7 +83,8 @@ def clear_of_zero(e: Explanation) -> list[int]:
 
 
 def marked(e: Explanation) -> list[int]:
-    return clear_of_zero(e)[:MOST_MARKED]
+    """The clusters that are shown unfolded."""
+    return clear_of_zero(e)[:_MOST_MARKED]
 
 
 def waterfall(e: Explanation) -> tuple[list[float], list[float]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby, pairwise
 
 from crew_widgets.core.explanation import Explanation
@@ -12,18 +13,20 @@ from crew_widgets.core.values import Value
 from crew_widgets.core.words import aligned, word_spans
 from crew_widgets.views import layout
 
-_LONG_STRETCH = 18  # unmarked words
+_FEW_WORDS, _PAINTED_WORDS = 8, 36
+_LONG_STRETCH = 14  # unmarked words
 _CONTEXT = 3  # the words of a folded stretch that stay in view at each end
 
 
 @dataclass(frozen=True)
 class Run:
-    """Neighbouring words that are drawn alike, with the whitespace before them."""
+    """A word, with the gap before it; or the first of some neighbours that are drawn alike."""
 
     gap: str
     text: str
     group: int | None  # None for words of an edit that belong to no cluster
-    count: int = 1
+    named: bool = False  # by the first reason
+    words: tuple[Run, ...] = ()  # those neighbours
     seen: bool = True
     added: bool = False  # by an edit
     deleted: bool = False
@@ -51,16 +54,27 @@ class Sheet:
         self.scale = layout.effect_scale(e)
         self.bits = {found.name: found.bits for found in e.attributes if found.bits is not None}
         self._words: list[list[Run]] = [[] for _ in e.values]
-        self._named: set[tuple[int, int]] = set()  # words that a reason is about
-        named = {(word.value, word.start) for reason in e.reasons for word in reason.words}
+        about = e.reasons[0].words if e.reasons else ()
+        named = {(word.value, word.start) for word in about if len(about) <= _FEW_WORDS}
         ends = self._ends = [0] * len(e.values)
         for word, group in zip(e.words, e.labels, strict=True):
             at = word.value
-            if (at, word.start) in named:
-                self._named.add((at, len(self._words[at])))
             gap = e.values[at].text[ends[at] : word.start]
-            self._words[at].append(Run(gap, word.text, group, seen=word.seen))
+            is_named = (at, word.start) in named
+            self._words[at].append(Run(gap, word.text, group, is_named, seen=word.seen))
             ends[at] = word.start + len(word.text)
+
+    @cached_property
+    def painted(self) -> list[int]:
+        """The marked clusters that are coloured in the records: were most words, none would stand
+        out. So the weaker of the large clusters show only under the pointer."""
+        room, ranks = _PAINTED_WORDS, []
+        for rank in self.marked:
+            size = len(self.e.clusters[rank].words)
+            if size <= max(room, _FEW_WORDS) or rank == self.marked[0]:
+                room -= size
+                ranks.append(rank)
+        return ranks
 
     def rows(self) -> dict[str, list[Cell | None]]:
         rows: dict[str, list[Cell | None]] = {}
@@ -98,7 +112,7 @@ class Sheet:
         words = list(self._words[at])
 
         def is_plain(index: int) -> bool:
-            return words[index].group not in self.marked and (at, index) not in self._named
+            return words[index].group not in self.painted and not words[index].named
 
         for plain, indices in groupby(range(len(words)), key=is_plain):
             stretch = list(indices)
@@ -114,13 +128,13 @@ def _words_of(text: str) -> list[Run]:
 
 
 def _merged(words: Sequence[Run]) -> list[Run]:
-    def look(run: Run) -> Run:
-        return replace(run, gap="", text="", count=1)
+    def look(word: Run) -> Run:
+        return replace(word, gap="", text="", named=False)
 
-    runs: list[Run] = []
+    runs: list[list[Run]] = []
     for word in words:
-        if runs and not word.gap.strip() and look(last := runs[-1]) == look(word):
-            runs[-1] = replace(last, text=last.text + word.gap + word.text, count=last.count + 1)
+        if runs and not word.gap.strip() and look(runs[-1][0]) == look(word):
+            runs[-1].append(word)
         else:
-            runs.append(word)
-    return runs
+            runs.append([word])
+    return [replace(run[0], words=tuple(run)) for run in runs]

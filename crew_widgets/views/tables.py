@@ -65,10 +65,10 @@ def explanation_text(e: Explanation) -> str:
     lines += [str(e.counterfactual)] if e.counterfactual else []
     if bits := [f"{a.name} {layout.signed(a.bits, 1)}" for a in e.attributes if a.bits is not None]:
         lines += ["", f"Bits by attribute: {', '.join(bits)}"]
-    if marked := layout.marked(e):
+    if ranks := layout.marked(e):
         lines += ["", "Clusters, in bits:" if e.saturated else "Clusters, by weight:"]
-        lines += [_cluster_line(e, rank) for rank in marked]
-        if rest := len(e.clusters) - len(marked):
+        lines += [_cluster_line(e, rank) for rank in ranks]
+        if rest := len(e.clusters) - len(ranks):
             lines.append(f"     and {rest} weaker")
     return "\n".join([*lines, *map(wording.interaction_text, e.interactions), *e.caveats])
 

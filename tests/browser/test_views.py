@@ -121,7 +121,7 @@ def test_users_text_stays_text(page, text, view):
 @pytest.mark.parametrize("effect", [0.9, 0, -0.9])
 def test_contrast(page, scheme, effect):
     page.emulate_media(color_scheme=scheme)
-    e = cw.Crew(additive({"Mason": effect}, 0.95 if effect < 0 else 0.05)).explain(LEFT, RIGHT)
+    e = explained(jaccard, LEFT, RIGHT, {"Mason": effect}, threshold=0.5 - effect / 2)
     show(page, e.to_html(interactive=True))
     page.locator(".crew-value [data-group]").first.click()
     page.locator("[data-keep]:visible").first.uncheck()

@@ -28,7 +28,9 @@ def expect_true_score(host, e, matcher=jaccard):
     assert host.verdict.text_content() == ("MATCH" if score >= 0.5 else "NON-MATCH")
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.examples) for seed in range(2, 8))]
+)
 def test_a_random_walk_never_shows_a_false_score(page, seed):
     rng, e = random.Random(seed), short(by_place)
     host = Host(page, e.widget())

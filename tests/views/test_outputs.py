@@ -2,13 +2,13 @@
 
 import html
 import io
-import random
 import re
 import warnings
 from dataclasses import replace
 from pathlib import Path
 
 import matplotlib
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -20,6 +20,7 @@ from view_examples import explained, saturated, short
 import crew_widgets as cw
 from crew_widgets.core.explanation import Attribute
 from crew_widgets.views import fonts, layout
+from crew_widgets.views.records import Sheet
 from crew_widgets.views.templating import STATIC
 from crew_widgets.views.wording import score_text
 
@@ -89,6 +90,12 @@ def test_a_score_reads_as_its_verdict(threshold, gap):
     assert float(text.lstrip("<>")) == pytest.approx(score, abs=5.01e-4)
 
 
+def test_a_large_cluster_is_listed_but_does_not_paint_the_records():
+    many = " ".join(f"w{n}" for n in range(60))
+    e = explained(jaccard, f"a {many} b", "c", {"a": 0.4, many: -0.2, "b": 0.1}, weighter="mean")
+    assert (Sheet(e).marked, Sheet(e).painted) == ([0, 1, 2], [0, 2])
+
+
 def test_a_score_is_never_rounded_to_certainty():
     texts = [score_text(score, 0.5) for score in (0, 1e-9, 0.0002, 0.25, 0.99996, 1 - 1e-9, 1)]
     assert texts == ["0.000", "<0.000001", "0.0002", "0.250", "0.99996", ">0.999999", "1.000"]
@@ -149,11 +156,11 @@ def test_a_pin_must_name_a_cluster():
 
 
 def test_a_changed_model_is_told_from_a_noisy_one():
-    rng, shift = random.Random(0), {}
+    rng, shift = np.random.default_rng(0), {}
 
     def matcher(pairs):
-        scores = zip(pairs, jaccard(pairs), strict=True)
-        return [s + shift.get(right["title"], 0) + rng.gauss(0, 0.005) for (_, right), s in scores]
+        scores = jaccard(pairs) + rng.normal([shift.get(b["title"], 0) for _, b in pairs], 0.005)
+        return scores.clip(0, 1)
 
     e = short(matcher)
     undone = {3: e.reasons[0].values[3]}
