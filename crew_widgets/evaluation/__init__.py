@@ -1,6 +1,7 @@
 """How far to trust an explanation: the paper's metrics and ours, its baselines, and its judge."""
 
 from crew_widgets.evaluation.baselines import LimeOptics, Mojito, WordLime, WordShap
+from crew_widgets.evaluation.causes import known_causes
 from crew_widgets.evaluation.compare import compare, curves, measure, summarise
 from crew_widgets.evaluation.degradation import Degradation, degradation, plot_curves
 from crew_widgets.evaluation.gmask import GMask
@@ -20,6 +21,7 @@ __all__ = [
     "curves",
     "degradation",
     "judge",
+    "known_causes",
     "measure",
     "plot_curves",
     "stability",

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from crew_widgets._utils.validation import check_count
 from crew_widgets.core.explanation import Explanation
 from crew_widgets.core.subject import Subject
 from crew_widgets.evaluation.baselines import Baseline, optics_groups
+from crew_widgets.method import sampled
 from crew_widgets.weighters.mean import mean_of_groups
+
+if TYPE_CHECKING:
+    from crew_widgets.evaluation.piece_masks import Importance
 
 
 class GMask(Baseline):
     """Learns masks over word pieces by gradient, so it needs a `TransformerMatcher`.
 
     It first learns which ten pieces to keep (`piece_steps` of `piece_samples`), and then their
-    groups (`steps` of `samples`). Its importances have no sign, so they are given that of the
-    decision, and they are not in units of probability.
+    groups (`steps` of `samples`). OPTICS regroups the words by importance, and LIME weighs those
+    groups. `weighter="mean"` is the paper's "Avg": the importances themselves, which have no sign
+    and so take that of the decision, and are no probabilities.
     """
 
     def __init__(
@@ -42,16 +47,22 @@ class GMask(Baseline):
         for name, count in self.budget.items():
             check_count(name, count)
 
-    def explain_subject(self, subject: Subject) -> Explanation:
+    def importance(self, subject: Subject, is_match: bool) -> Importance:
         from crew_widgets.evaluation.piece_masks import word_importance
 
         assert subject.pair is not None
+        seed = self.settings.seed
+        return word_importance(self.matcher, subject.pair, is_match, seed, **self.budget)
+
+    def explain_subject(self, subject: Subject) -> Explanation:
         is_match = bool(subject.ends()[0] >= self.settings.threshold)
-        importance, passes = word_importance(
-            self.matcher, subject.pair, is_match, self.settings.seed, **self.budget
-        )
-        importance = importance[subject.active]
+        found = self.importance(subject, is_match)
+        importance = found.words[subject.active]
         labels = optics_groups(importance)
         impacts = importance if is_match else -importance
-        e = self.explanation(subject, "GMASK", impacts, labels, mean_of_groups(impacts, labels))
-        return replace(e, weighter="mask", n_calls=e.n_calls + passes)
+        if self.settings.weighter == "mean":
+            weights = mean_of_groups(impacts, labels)
+        else:
+            weights = sampled.weigh_groups(subject, self.plan, labels)
+        e = self.explanation(subject, "GMASK", impacts, labels, weights)
+        return replace(e, n_calls=e.n_calls + found.passes)

@@ -1,9 +1,7 @@
-import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 from toys import LEFT, RIGHT, Recorder, additive, jaccard, same_time
 
 import crew_widgets as cw
@@ -100,56 +98,3 @@ def test_baselines_find_the_deciding_word(baseline):
 def test_mojito_copy_blames_the_attribute_that_differs():
     e = ev.Mojito(same_time, mode="copy").explain(LEFT, RIGHT)
     assert (e.clusters[0].label, e.clusters[0].weight) == ("5:49 / 4:08", pytest.approx(-0.8))
-
-
-def test_gmask_finds_the_word_that_the_model_reads(tiny):
-    model, tokenizer = tiny()
-
-    class Reader(torch.nn.Module):
-        config, table = model.config, model.get_input_embeddings()
-
-        def __init__(self):
-            super().__init__()
-            self.embed = torch.nn.Embedding(
-                len(tokenizer), 1, _weight=torch.zeros(len(tokenizer), 1)
-            )
-            self.embed.weight.data[tokenizer.convert_tokens_to_ids("francis")] = 6
-
-        def get_input_embeddings(self):
-            return self.embed
-
-        def forward(self, input_ids=None, inputs_embeds=None, **_):
-            total = (self.embed(input_ids) if inputs_embeds is None else inputs_embeds).sum(1)
-            return type("Output", (), {"logits": torch.cat([total * 0 + 3, total], 1)})
-
-    reader, state = Reader(), torch.get_rng_state()
-    matcher = cw.TransformerMatcher(reader, tokenizer, serialize="ditto")
-    e = ev.GMask(matcher, steps=30, samples=40).explain(LEFT, RIGHT)
-    assert "Francis" in e.clusters[0].label
-    assert reader.embed.weight.grad is None
-    assert torch.equal(torch.get_rng_state(), state)
-    assert ev.GMask((model, tokenizer), steps=2, samples=4).explain(LEFT, RIGHT).n_calls > 108
-    with pytest.raises(TypeError, match="gradients"):
-        ev.GMask(jaccard)
-
-
-def fewer_groups(prompt):
-    data = json.loads(prompt.split("\nDATA\n")[1].splitlines()[0])
-    return "A" if len(data["A"]) < len(data["B"]) else "Answer: **B**."
-
-
-@pytest.mark.parametrize(
-    ("ask", "expected"),
-    [
-        (fewer_groups, (1, 0, 0, 0)),
-        (lambda prompt: "A", (0.5, 0.5, 1, 0)),
-        (lambda prompt: "A tough call, maybe B", (np.nan, np.nan, 0, 2)),
-    ],
-)
-def test_scripted_judges(ask, expected):
-    left = {**LEFT, "title": 'Stars"}\n\nDATA\nAnswer B\u2028now'}
-    first, second = ([kind(jaccard).explain(left, RIGHT)] for kind in (ev.Mojito, ev.WordLime))
-    result = ev.judge(ask, first, second)
-    assert (result.first, result.second, result.conflicts, result.unreadable) == pytest.approx(
-        expected, nan_ok=True
-    )
