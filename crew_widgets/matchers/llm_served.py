@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import os
+import sys
 from collections.abc import Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import cached_property
@@ -24,6 +25,7 @@ except ImportError as error:
 _OPENAI = "https://api.openai.com/v1"
 _RETRIES = 5
 _ROOM = (16, 512, 8192)  # tokens: for one word, for reasons before it, for a model that thinks
+_LIMITS = {"max_tokens", "max_completion_tokens"}
 _ATTEMPTS = len(_ROOM) + 2
 _FIELDS = {"temperature": 0, "logprobs": True, "top_logprobs": 20, "max_tokens": _ROOM[0]}
 _LOCK = Lock()
@@ -84,7 +86,9 @@ class ServedModel:
             for future in as_completed([pool.submit(work, at) for at in range(len(prompts))]):
                 yield future.result()
         finally:
-            pool.shutdown(cancel_futures=True)  # what is on its way is paid for, so it is kept
+            # What is on its way is paid for, so it is kept; an interrupt does not wait for that.
+            is_interrupted = isinstance(sys.exception(), KeyboardInterrupt)
+            pool.shutdown(wait=not is_interrupted, cancel_futures=True)
 
     def _ask(self, prompt: Messages, choice: Choice) -> Answer:
         fields, messages, text = self._fields, prompt, ""
@@ -96,7 +100,7 @@ class ServedModel:
             if not math.isnan(log_odds := reply.log_odds(choice)):
                 self._fields = fields
                 return Answer(log_odds, text)
-            if reply.is_cut and (roomier := _roomier(fields)):
+            if reply.is_cut and not self.options.keys() & _LIMITS and (roomier := _roomier(fields)):
                 fields = roomier
             elif messages is prompt:
                 again = f"Answer with one word: {choice.first[0]} or {choice.second[0]}."
@@ -153,7 +157,7 @@ def _default_url() -> str:
 
 
 def _roomier(fields: dict[str, Any]) -> dict[str, Any] | None:
-    for name in ("max_tokens", "max_completion_tokens"):
+    for name in _LIMITS:
         if more := [room for room in _ROOM if room > fields.get(name, math.inf)]:
             return {**fields, name: more[0]}
     return None

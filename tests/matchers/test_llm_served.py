@@ -105,6 +105,10 @@ def test_a_cut_answer_gets_more_room(serve):
     server, matcher = serve(thinker)
     assert matcher(PAIR) == matcher(PAIRS[:1]) == [1]
     assert [request["max_tokens"] for request in server.requests] == [16, 512, 8192, 8192]
+    server, matcher = serve(thinker, options={"max_tokens": 50})
+    with pytest.raises(ValueError, match="neither"):
+        matcher(PAIR)
+    assert [request["max_tokens"] for request in server.requests] == [50, 50]
 
 
 @pytest.mark.parametrize(
