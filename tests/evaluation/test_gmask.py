@@ -100,3 +100,11 @@ def test_the_published_budget_takes_few_passes(tiny):
     assert not ev.GMask(tiny()).explain("", "").clusters
     with pytest.raises(TypeError, match="gradients"):
         ev.GMask(jaccard)
+
+
+def test_the_gradient_flows_through_attention_alone(tiny):
+    # Attention's shares sum to 1, so more of every piece changes nothing. Larger embeddings would.
+    matcher = cw.TransformerMatcher(*tiny())
+    count = len(matcher.encode([(LEFT, RIGHT)])["input_ids"][0])
+    gradient = masked(matcher, list(range(count)))[0].gradients(torch.ones(1, count))
+    assert gradient.sum().abs() < 1e-3 * gradient.abs().sum()
