@@ -53,6 +53,15 @@ def test_a_failed_row_is_named_by_its_number_in_the_file(folder, capsys):
     assert " 4 failed" in (folder / "report.html").read_text()
 
 
+def test_diagnose_prints_its_result_and_writes_a_report(folder, capsys):
+    assert main(["diagnose", "pairs.csv", "--model", "model", "--max-calls", "50"]) == 0
+    headline = capsys.readouterr().out.splitlines()[0]
+    assert "in 6 pairs" in headline
+    assert headline in (folder / "diagnosis.html").read_text()
+    assert main(["diagnose", "pairs.csv", "--model", "model", "--no-label"]) == 1
+    assert "--label" in capsys.readouterr().err
+
+
 def test_the_demo_matcher_has_learnt_and_the_demo_explains_both_verdicts(tmp_path):
     pairs = cw.demo.pairs()
     assert ((cw.Crew(cw.demo.matcher()).score(pairs) >= 0.5) == pairs.label).mean() > 0.85

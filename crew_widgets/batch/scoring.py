@@ -17,7 +17,9 @@ from crew_widgets.core.budget import Budget
 from crew_widgets.core.pair import RecordPair
 from crew_widgets.data.frames import PairList
 from crew_widgets.matchers.answers import call
-from crew_widgets.matchers.protocol import MatcherFunction
+from crew_widgets.matchers.protocol import MatcherFunction, declared
+
+_TRANSFORMER_CHECKS = 5  # the most calls with which one checks its fast path, for each batch
 
 
 class Scored(NamedTuple):
@@ -30,15 +32,19 @@ class Scored(NamedTuple):
 class BatchScorer:
     """Scores whole pairs in batches, and the pairs of a batch that fails one by one."""
 
-    def __init__(self, start: Start, batch_size: int, budget: Budget, bar: tqdm) -> None:
+    def __init__(
+        self, start: Start, batch_size: int, budget: Budget, bar: tqdm, checks: int
+    ) -> None:
         self.budget = budget
+        self._checks, self._batches = checks, 0
         self._start, self._batch_size, self._bar = start, batch_size, bar
         self._works = False
 
     @property
     def affordable(self) -> float:
-        """The pairs that the budget still covers."""
-        return self.budget.left
+        """The pairs that the budget still covers, after the calls that the matcher may add."""
+        left = self.budget.left - self._checks * (self._batches + 1)
+        return max(0, np.floor(left * self._batch_size / (self._batch_size + self._checks)))
 
     def __call__(self, pairs: PairList | Sequence[RecordPair]) -> Scored:
         self.budget.require(len(pairs))
@@ -47,6 +53,7 @@ class BatchScorer:
         scored = Scored(np.full(len(pairs), np.nan), {})
         rows, size = range(len(pairs)), self._batch_size
         batches = [rows[at : at + size] for at in rows[::size]]
+        self._batches += len(batches)
         doubtful = []
         for batch, error in self._fill(scored, pairs, batches):
             if not self._works:
@@ -102,4 +109,5 @@ def batch_scorer(
     bar = tqdm(desc=title, unit=" calls", total=0, delay=delay, disable=not progress)
     remarks = taking_remarks(bar) if progress else nullcontext()
     with bar, remarks, runner(partial(call, matcher), matcher, client) as start:
-        yield BatchScorer(start, batch_size, Budget(max_calls), bar)
+        checks = _TRANSFORMER_CHECKS if declared(matcher).has_window else 0
+        yield BatchScorer(start, batch_size, Budget(max_calls), bar, checks)

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 
 class Crew(Explainer):
-    """Explains a matcher's decisions with weighted clusters of related words.
+    """Explains a matcher's decisions in checked sentences, and by weighted clusters of words.
 
         >>> crew = Crew(matcher, weighter="lime", threshold=0.5, seed=0)
         >>> e = crew.explain({"title": "sony tv"}, {"title": "sony bravia"})
@@ -40,12 +40,13 @@ class Crew(Explainer):
 
     Args:
         matcher: a function from a list of `(left, right)` records to match probabilities; or a
-            Hugging Face name, folder or pipeline; or a sentence-transformers model.
+            Hugging Face name, folder or pipeline; or a sentence-transformers model; or a Splink
+            linker.
         weighter: "lime", "shap", "mean", or an object with a `weigh` method.
         threshold: the least score that is a match.
         seed: fixes the sampling.
         effort: trades time for certainty; 2 takes about twice the samples.
-        max_calls: a hard cap on the pairs scored for one explanation.
+        max_calls: a hard cap on the pairs scored for one explanation, or one diagnosis.
         semantic, schema, importance: the weight of each signal; 0 turns it off.
         offset: taken from every edge; more gives smaller clusters.
         embedder: "ngrams", a transformer's name or folder, or a function from words to vectors.
@@ -96,7 +97,7 @@ class Crew(Explainer):
         kept = calls_for_search(self.settings, len(subject), SEARCH_CALLS) if counterfactual else 0
         with subject.scorer.budget.keeping(kept):
             e = self.explain_subject(subject).connected(self.live)
-        return self.with_counterfactual(e) if counterfactual else e
+        return self.completed(e, subject.scorer) if counterfactual else e
 
     def explain_many(
         self,

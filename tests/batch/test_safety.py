@@ -107,6 +107,37 @@ def test_a_version_1_run_opens_and_is_never_mixed_with_new_results():
     assert Path("run.jsonl").read_bytes() == saved.read_bytes()
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_noisy_matcher_resumes(seed):
+    rng = np.random.default_rng(seed)
+    crew = cw.Crew(
+        lambda pairs: 0.1 + 0.8 * np.array(jaccard(pairs)) + rng.normal(0, 0.01, len(pairs))
+    )
+    first = list(crew.explain_many(PAIRS * 3, path="run.jsonl"))
+    assert list(crew.explain_many(PAIRS * 4, path="run.jsonl"))[:9] == first
+
+
+def test_another_model_is_refused_however_small_its_scores():
+    cw.Crew(lambda pairs: [1e-6] * len(pairs)).explain_many(PAIRS, path="run.jsonl")
+    with pytest.raises(ValueError, match=r"Cannot resume.*another model"):
+        cw.Crew(lambda pairs: [5e-5] * len(pairs)).explain_many(PAIRS * 2, path="run.jsonl")
+
+
+def test_a_saved_pair_that_now_fails_does_not_stop_the_resume():
+    cw.Crew(jaccard).explain_many(PAIRS, path="run.jsonl")
+    assert len(cw.Crew(Service()).explain_many([*PAIRS, ("x", "y")], path="run.jsonl")) == 4
+    with pytest.raises(ValueError, match=r"Cannot resume.*ZeroDivisionError"):
+        cw.Crew(lambda pairs: 1 / 0).explain_many([*PAIRS, ("x", "y")], path="run.jsonl")
+
+
+def test_the_csv_leads_with_the_reasons():
+    es = cw.Crew(jaccard).explain_many(PAIRS)
+    es.to_csv("out.csv")
+    table = pd.read_csv("out.csv").drop_duplicates("row")
+    assert list(table)[4:9] == ["outcome", "reason_1", "reason_2", "reason_3", "cluster"]
+    assert table["reason_1"].tolist() == [str(e.reasons[0]) for e in es]
+
+
 @dataclass
 class Service:
     api_key: str = KEY

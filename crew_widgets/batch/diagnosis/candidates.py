@@ -25,9 +25,11 @@ from crew_widgets.batch.diagnosis.cells import Cell, Cells
 
 LEAST_ERRORS = 5
 _PER_ATTRIBUTE = 2  # words or values, for each comparison with right decisions
-_RARE = 0.01  # the chance of so many among the errors
+_RARE = 0.002  # the chance that any of an attribute's words is so common among the errors
 _COMPANION = 0.9  # of the pairs with one word, the share that has the other, both ways round
 _LONGEST_SWAP = 3  # unshared words on a side
+_LEFT, _RIGHT, _BOTH = (0,), (1,), (0, 1)
+_BLANK_PATTERNS = [(_LEFT,), (_RIGHT,), (_BOTH,), (_LEFT, _RIGHT), (_LEFT, _RIGHT, _BOTH)]
 
 
 class Candidates:
@@ -44,7 +46,7 @@ class Candidates:
         self.considered = 0
         columns = list(dict.fromkeys(name for cells in errors for name in cells))
         found = [cause for column in columns for cause in self._of_attribute(column)]
-        found += (Misplaced(said_match, *both) for both in permutations(columns, 2))
+        found += (cause for both in permutations(columns, 2) for cause in self._misplaced(*both))
         self.causes = self._distinct(found)
         rewritten = list(dict.fromkeys(c.column for c in self.causes if isinstance(c, Format)))
         if len(rewritten) > 1:
@@ -57,17 +59,20 @@ class Candidates:
         for cause in causes:
             rows = tuple(at for at, cells in enumerate(self._errors) if cause.holds(cells))
             if len(rows) >= LEAST_ERRORS:
-                has_variants = isinstance(cause, Alike | Blank | Format | Unlike)
-                kept.setdefault((type(cause), cause.column, rows) if has_variants else cause, cause)
+                family = type(cause), cause.column, getattr(cause, "host", None), rows
+                names_words = isinstance(cause, Placeholder | Synonyms | Words)
+                kept.setdefault(cause if names_words else family, cause)
         return list(kept.values())
 
     def _of_attribute(self, column: str) -> Iterator[Cause]:
         said, seen = self._said, _cells(self._errors, column)
         example = self._example(column)
-        for counts in [(1,)] if example is None else [(1,), (2,), (1, 2)]:
-            yield Blank(said, column, counts, example)
+        if example is not None:
+            yield from (Blank(said, column, patterns, example) for patterns in _BLANK_PATTERNS)
         if said:
-            yield from (Alike(said, column, degree) for degree in ("equal", "similar", "any"))
+            yield from (
+                Alike(said, column, degree) for degree in ("equal", "faint", "similar", "any")
+            )
         else:
             yield from (Unlike(said, column, degree) for degree in ("extra", "slight", "any"))
             for form in dict.fromkeys([*(cell.form for cell in seen if cell.form), None]):
@@ -77,6 +82,11 @@ class Candidates:
             yield from (Placeholder(said, column, value, blanked) for blanked in (True, False))
         for word in self._recurring(column, _words, self._companions):
             yield Words(said, column, self._companions(column, word))
+
+    def _misplaced(self, column: str, host: str) -> Iterator[Cause]:
+        if sum(map(Misplaced(self._said, column, host, (1, 0), False).holds, self._errors)):
+            for only_blank, sides in product((True, False), [(1,), (0,), (1, 0)]):
+                yield Misplaced(self._said, column, host, sides, only_blank)
 
     def _example(self, column: str) -> Any:
         """The value that is least like a placeholder: one of the rarest."""
@@ -105,7 +115,11 @@ class Candidates:
             chances = hypergeom.sf(here - 1, size + len(reference), here + there, size)
             room = len(found) + _PER_ATTRIBUTE
             for at in np.argsort(chances, kind="stable"):
-                if chances[at] <= _RARE and len(found) < room and items[at] not in taken:
+                if (
+                    chances[at] * len(items) <= _RARE
+                    and len(found) < room
+                    and items[at] not in taken
+                ):
                     found.append(items[at])
                     taken.update(group_of(column, items[at]))
         return found

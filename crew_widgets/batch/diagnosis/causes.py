@@ -18,6 +18,7 @@ Item = TypeVar("Item")
 
 _CLOSE = 0.6
 _LONGEST_QUOTE = 40
+_MERELY = {"similar": "A mere likeness", "faint": "A faint likeness"}
 
 
 class Wording(NamedTuple):
@@ -67,12 +68,12 @@ class Cause(ABC):
 
 @dataclass(frozen=True)
 class Blank(Cause):
-    counts: tuple[int, ...]  # of blank sides
+    patterns: tuple[tuple[int, ...], ...]  # which sides may be blank
     example: Any = field(compare=False)  # a value to fill two blanks with
     detail = 2
 
     def _holds(self, cell: Cell, cells: Cells) -> bool:
-        return cell.blanks in self.counts
+        return cell.blank_sides in self.patterns
 
     def _change(self, moves: Moves, cell: Cell, cells: Cells) -> Change:
         left, right = cell.positions
@@ -83,33 +84,39 @@ class Blank(Cause):
         return moves.put(left, self.example) | moves.put(right, other)
 
     def _wording(self, seen: list[Cell], fixed: Sequence[Cells]) -> Wording:
-        both = self.counts == (2,)
+        both = self.patterns == ((0, 1),)
+        places = {((0,),): " in the left record", ((1,),): " in the right record"}
+        where = " in both records" if both else places.get(self.patterns, "")
         undoing = {
             (True, True): "Filling both with differing values",
             (True, False): "Filling it with a differing value",
             (False, True): "Filling both alike",
             (False, False): "Filling it from the other record",
         }[self.said_match, both]
-        statement = f"A blank {self.column}{' in both records' * both} {self._effect}."
+        statement = f"A blank {self.column}{where} {self._effect}."
         return Wording("blank", seen[0].names, statement, undoing)
 
 
 @dataclass(frozen=True)
 class Alike(Cause):
-    degree: Literal["any", "equal", "similar"]
+    degree: Literal["any", "equal", "similar", "faint"]
     detail = 1
 
     def _holds(self, cell: Cell, cells: Cells) -> bool:
         if self.degree == "equal":
             return cell.is_same
+        if self.degree == "faint":
+            return cell.is_similar and cell.likeness < _CLOSE
         return cell.is_similar and not (self.degree == "similar" and cell.is_same)
 
     def _change(self, moves: Moves, cell: Cell, cells: Cells) -> Change:
         return moves.differ(cell.positions[1])
 
     def _wording(self, seen: list[Cell], fixed: Sequence[Cells]) -> Wording:
-        if self.degree == "similar":
-            statement = f"A {self.column} that is only similar {self._effect}, as in {_both(seen)}."
+        if self.degree in ("similar", "faint"):
+            statement = (
+                f"{_MERELY[self.degree]} in {self.column} {self._effect}, as in {_both(seen)}."
+            )
             return Wording("alike", seen[0].names, statement, "Making it plainly differ")
         statement = f"Agreement on {self.column} counts for too much."
         return Wording("alike", seen[0].names, statement, "Making it differ")
@@ -256,13 +263,16 @@ class Misplaced(Cause):
     """One record's value that the other record has in another attribute, the `host`."""
 
     host: str
+    sides: tuple[int, ...]  # those that may have it there
+    only_blank: bool  # only where the attribute itself is blank
 
     def _holds(self, cell: Cell, cells: Cells) -> bool:
-        return self.host in cells and cell.found_in(cells[self.host]) is not None
+        is_open = self.host in cells and (cell.blanks or not self.only_blank)
+        return bool(is_open and cell.found_in(cells[self.host], self.sides))
 
     def _change(self, moves: Moves, cell: Cell, cells: Cells) -> Change:
         host = cells[self.host]
-        side, words = cell.found_in(host) or (0, [])
+        side, words = cell.found_in(host, self.sides) or (0, [])
         if self.said_match:
             return moves.remove(host.positions[side], words)
         change = moves.agree(cell.positions[side])
@@ -282,9 +292,10 @@ class Misplaced(Cause):
         if _mostly(map(self._is_swapped, seen, hosts)) and not self.said_match:
             statement = f"The {self.column} and the {self.host} are swapped in one record."
             return Wording("unlike", names, statement, "Swapping them back")
-        sides = {(cell.found_in(host) or [0])[0] for cell, host in zip(seen, hosts, strict=True)}
-        whose = f"the {SIDES[sides.pop()]}" if len(sides) == 1 else "the other"
-        statement = f"A {self.column} that stands in {whose} record's {self.host}"
+        whose = f"the {SIDES[self.sides[0]]} record" if len(self.sides) == 1 else "one record"
+        statement = (
+            f"A {self.column} that {whose} has {'only ' * self.only_blank}in its {self.host}"
+        )
         if self.said_match:
             return Wording("alike", names, f"{statement} {self._effect}.", "Removing it there")
         kind = "blank" if _mostly(bool(cell.blanks) for cell in seen) else "unlike"

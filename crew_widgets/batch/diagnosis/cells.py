@@ -27,8 +27,12 @@ class Cell:
         return tuple(dict.fromkeys(field.attribute for field in self.fields))
 
     @cached_property
+    def blank_sides(self) -> tuple[int, ...]:
+        return tuple(side for side in (0, 1) if not self.fields[side].spans)
+
+    @cached_property
     def blanks(self) -> int:
-        return sum(not field.spans for field in self.fields)
+        return len(self.blank_sides)
 
     @cached_property
     def texts(self) -> tuple[str, str]:
@@ -110,9 +114,9 @@ class Cell:
     def sides_with(self, value: str) -> list[int]:
         return [side for side in (0, 1) if self.texts[side].strip().casefold() == value]
 
-    def found_in(self, host: Cell) -> tuple[int, list[int]] | None:
+    def found_in(self, host: Cell, sides: Sequence[int]) -> tuple[int, list[int]] | None:
         """A side whose host attribute holds the other side's value, and the words that do."""
-        for side in (1, 0) if self.blanks < 2 and not self.is_same else ():
+        for side in sides if self.blanks < 2 and not self.is_same else ():
             wanted, words = "".join(self.words[1 - side]), host.words[side]
             if _SHORTEST_CODE <= len(wanted) <= _LONGEST_CODE and wanted in "".join(words):
                 for start in range(len(words)):

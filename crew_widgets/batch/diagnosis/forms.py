@@ -40,7 +40,7 @@ def form(a: str, b: str) -> str | None:
         return "date format"
     if sorted(first) == sorted(second):
         return "word order"
-    if _is_same_number(first, second):
+    if _is_same_number(first, second) or _is_rescaled(a, b):
         return "number format"
     return "abbreviation" if _abbreviates(first, second) or _abbreviates(second, first) else None
 
@@ -81,9 +81,18 @@ def _is_same_number(first: tuple[str, ...], second: tuple[str, ...]) -> bool:
     letters = ["".join(t for t in parts if not t.isdecimal()) for parts in (first, second)]
     if all(letters) or len("".join(letters)) > 4:
         return False
-    digits = ("".join(filter(str.isdecimal, parts)).strip("0") for parts in (first, second))
+    digits = ("".join(filter(str.isdecimal, parts)).lstrip("0") for parts in (first, second))
     short, long = sorted(digits, key=len)
-    return bool(short) and (short == long or (len(short) >= _PHONE_DIGITS and long.endswith(short)))
+    is_padded = bool(short) and short.rstrip("0") == long.rstrip("0")
+    return is_padded or (len(short) >= _PHONE_DIGITS and long.endswith(short))
+
+
+def _is_rescaled(a: str, b: str) -> bool:
+    """About the same amount, in cents or in grams."""
+    x, y = _amount(a), _amount(b)
+    if not (x and y):
+        return False
+    return any(0.9 < max(x / y, y / x) / unit < 1.1 for unit in (100, 1000))
 
 
 def _abbreviates(short: tuple[str, ...], long: tuple[str, ...]) -> bool:

@@ -17,6 +17,7 @@ from crew_widgets.batch.diagnosis.result import Leak
 _FOLDS = 5
 _LEAST_OF_A_LABEL = 10
 _LEAK_EXCEPTIONS = 0.02  # of the rarer label
+_POOR = 0.7  # balanced accuracy
 _SURE = 0.75
 _LEAST_TYPICAL = 0.1  # the share of right decisions that count as unsure
 
@@ -95,3 +96,13 @@ def leaks(profiles: Sequence[Profile], labels: Masks) -> list[Leak]:
             evidence = f"its {key[1]} value tells {len(labels) - wrong:,} of {len(labels):,} labels"
             found.setdefault(key[0], Leak(key[0], evidence))
     return list(found.values())
+
+
+def shortcuts(profiles: Sequence[Profile], said: Masks, labels: Masks) -> tuple[str, ...]:
+    """The attributes that give the verdict away, where the verdicts are little better than chance.
+
+    Undoing such a cause breaks about as much as it fixes, so it may make no finding.
+    """
+    recalls = [(said == labels)[labels == label].mean() for label in np.unique(labels)]
+    is_poor = np.mean(recalls) < _POOR
+    return tuple(leak.attribute for leak in leaks(profiles, said)) if is_poor else ()

@@ -87,6 +87,7 @@ class Diagnosis:
     errors: dict[int, str]  # the text of each such failure, by row
     threshold: float
     n_calls: int
+    shortcuts: tuple[str, ...] = ()  # attributes that alone tell the verdict, but not the label
     untested: int = 0  # possible causes for which `max_calls` left no room
     explain: Callable[[int], Explanation] | None = None
 
@@ -108,16 +109,17 @@ class Diagnosis:
 
     @property
     def notes(self) -> list[str]:
-        """What limits this diagnosis."""
-        notes = []
+        """What else was seen, and what limits this diagnosis."""
+        notes = [
+            f"The matcher's verdicts follow {name} alone, though the labels do not."
+            for name in self.shortcuts
+        ]
         if self.errors:
             row, error = next(iter(self.errors.items()))
             failed = counted(len(self.errors), "pair")
             notes.append(f"Left out: {failed} on which the matcher failed. Row {row}: {error}")
         if self.untested:
             notes.append(f"max_calls left {counted(self.untested, 'possible cause')} untested.")
-        if self.dropped:
-            notes.append(f"The matcher did not get the columns {', '.join(self.dropped)}.")
         return notes
 
     def to_frame(self) -> pd.DataFrame:

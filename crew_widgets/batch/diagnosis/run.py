@@ -11,7 +11,13 @@ import numpy as np
 from crew_widgets._utils.arrays import Masks
 from crew_widgets.batch.diagnosis.candidates import Candidates
 from crew_widgets.batch.diagnosis.cells import Cells, Cutter
-from crew_widgets.batch.diagnosis.labels import Profile, leaks, second_opinion, suspect_labels
+from crew_widgets.batch.diagnosis.labels import (
+    Profile,
+    leaks,
+    second_opinion,
+    shortcuts,
+    suspect_labels,
+)
 from crew_widgets.batch.diagnosis.result import ERROR_NAMES, Diagnosis, Finding, counted
 from crew_widgets.batch.diagnosis.search import Search
 from crew_widgets.batch.diagnosis.trials import Bench, Trial
@@ -84,6 +90,7 @@ def diagnose(
         errors=errors,
         threshold=threshold,
         n_calls=scorer.budget.spent,
+        shortcuts=shortcuts(profiles, said, labels),
         untested=sum(not trial.errors.scores for trial in trials),
     )
 

@@ -18,7 +18,8 @@ _ALL = sys.maxsize
 # The pairs tried of a trial's three groups, and the share of the calls left that the round may use.
 _ROUNDS = [((16, 0, 0), 0.4), ((32, 48, 8), 0.4), ((128, 192, 32), 0.4)]
 _FIXES_BY_CHANCE, _FOCUS_BY_CHANCE = 0.02, 0.005
-_SAME_ERRORS = 0.5  # a rival statement must fix this share of a cause's errors, and of its net
+_SAME_ERRORS, _LEAST_OF_GAIN = 0.5, 0.2  # the shares of a leader's that a rival must reach
+_NEARLY_ALL, _LIFT = 0.9, 1.3
 
 
 class Search:
@@ -38,7 +39,9 @@ class Search:
     def run(self, trials: Sequence[Trial]) -> list[Trial]:
         """The trials that stand, each for errors of its own, most fixed net first."""
         live = self._screened(trials)
-        self._contenders = max(1, len({self._result(t) for t in live if t.net.mean > 0}))
+        self._contenders = max(
+            1, len({frozenset(t.errors.flipped) for t in live if t.net.mean > 0})
+        )
         found: list[Trial] = []
         while len(found) < MOST_FINDINGS and (live := [t for t in live if self._may_stand(t)]):
             best = self._narrowest(max(live, key=self._gain), live)
@@ -67,10 +70,6 @@ class Search:
         share = errors / (errors + exposed)
         return errors * math.sqrt(trial.focus * share) * trial.cause.detail
 
-    @staticmethod
-    def _result(trial: Trial) -> frozenset[int]:
-        return frozenset(trial.errors.flipped)
-
     def _fixes(self, trial: Trial) -> Floats:
         return trial.chances(self._errors) * self._open
 
@@ -89,13 +88,14 @@ class Search:
         errors, gain = self._fixes(leader), self._gain(leader)
 
         def merit(rival: Trial) -> float:
-            share, kept = (
-                float(self._fixes(rival) @ errors / (errors @ errors)),
-                self._gain(rival) / gain,
-            )
-            if min(share, kept) < _SAME_ERRORS:
+            share = float(self._fixes(rival) @ errors / (errors @ errors))
+            kept = self._gain(rival) / gain
+            if share < _SAME_ERRORS or kept < _LEAST_OF_GAIN:
                 return 0
-            return share * math.sqrt(kept * rival.focus) * rival.cause.detail
+            # What holds as often where the matcher is right may just be another way to push it.
+            usual = (self._said != self._labels)[self._labels != rival.cause.said_match].mean()
+            credit = 1 if rival.focus >= _LIFT * usual else 0.5 if share >= _NEARLY_ALL else 0
+            return share * math.sqrt(kept * rival.focus) * rival.cause.detail**credit
 
         return max(live, key=merit)
 
@@ -119,7 +119,20 @@ class Search:
         level = _FIXES_BY_CHANCE / (10 if trial.cause.detail == 1 else 1)
         if binom.sf(fixed - 1, fixed + broken, 0.5) * self._contenders > level:
             return False
-        return self._chance_under_random_labels(trial) * self._considered <= _FOCUS_BY_CHANCE
+        is_chance = self._chance_under_random_labels(trial) * self._considered > _FOCUS_BY_CHANCE
+        return not is_chance and self._goes_with_errors(trial)
+
+    def _goes_with_errors(self, trial: Trial) -> bool:
+        """A slight push mends borderline errors wherever it is applied, and is no cause of them.
+
+        So a cause must be commoner in the errors than in the right decisions with their label, if
+        it leaves out enough pairs to tell.
+        """
+        same_label = self._labels != trial.cause.said_match
+        total, errors = same_label.sum(), (self._said != self._labels)[same_label].sum()
+        holds = len(trial.errors.rows) + len(trial.others.rows)
+        chance = hypergeom.sf(len(trial.errors.rows) - 1, total, errors, holds)
+        return bool(chance <= _FOCUS_BY_CHANCE or max(holds, errors) >= _NEARLY_ALL * total)
 
     def _chance_under_random_labels(self, trial: Trial) -> float:
         """Where most matches are labelled wrong at random, any edit that ends matches "fixes" many.
