@@ -150,7 +150,9 @@ class Diagnosis:
         lines += map(str, self.leaks)
         if rows := self.suspect_labels:
             listed = ", ".join(map(str, rows[:_LISTED_ROWS])) + ", …" * (len(rows) > _LISTED_ROWS)
-            lines.append(f"Check {counted(len(rows), 'label')} that may be wrong. Rows: {listed}")
+            lines.append(
+                f"{counted(len(rows), 'label')} may be wrong: see {'rows' if rows[1:] else 'row'} {listed}"
+            )
         return "\n".join([*lines, *self.notes])
 
     def __getstate__(self) -> dict[str, Any]:
