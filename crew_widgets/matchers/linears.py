@@ -15,7 +15,9 @@ _MOST_BYTES = 2**31  # of kept copies; the layers past that are converted at eac
 
 def has_bf16() -> bool:
     features = _features()
-    return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+    if not (features.get("avx512_bf16") or features.get("amx_bf16")):
+        return False
+    return onednn.works(torch.bfloat16) or not onednn.works(torch.float32)  # it may be held back
 
 
 def _mkl_is_slow() -> bool:

@@ -48,6 +48,13 @@ def test_bert_and_its_like_multiply_no_padding(family):
     assert last[-1][1] == 1
 
 
+def test_rows_lie_end_to_end_only_where_attention_can_be_kept_apart(monkeypatch):
+    monkeypatch.setattr(fast_path.FastPath, "_agree", lambda *_: True)
+    model, tokenizer = classifier(attn_implementation="eager")
+    scores = cw.TransformerMatcher(model, tokenizer)(PAIRS)
+    assert scores == pytest.approx(own_scores(model, tokenizer), abs=1e-5)
+
+
 @pytest.mark.parametrize("family", ["deberta-v2", "xlnet", "gpt2", "llama"])
 def test_other_families_are_batched(family):
     model, tokenizer = classifier(family, pad_token_id=3)
@@ -153,7 +160,9 @@ def test_samples_that_overflow_fp16_are_scored_in_fp32(monkeypatch, checkpoint):
     own = own_scores(model.to(checkpoint).float(), tokenizer)
     overflows = np.isnan(own_scores(model.half(), tokenizer))
     assert 0 < overflows.mean() < 1
+    passes = shapes_at(model.get_input_embeddings())
     scores = rough_scores(cw.TransformerMatcher(model.to(checkpoint), tokenizer))
+    assert sum(rows == 1 for rows, _ in passes) <= 2 * overflows.sum() + 1 < len(PAIRS)
     assert scores[overflows] == pytest.approx(own[overflows], abs=5e-3)
     assert {weight.dtype for weight in model.parameters()} == {checkpoint}
 
