@@ -16,6 +16,8 @@ from crew_widgets.matchers.splink_loan import Loan, borrowed
 # In the SQL of `score_pair`: the step that joins two records, and the first that compares them.
 _JOINED = "__splink__compare_two_records_blocked"
 _COMPARING = re.compile(r"^__splink__df_comparison_vectors as \(", re.MULTILINE)
+# The last step's other columns, which would take a fifth of the query's time.
+_UNUSED = re.compile(r"(?<=as match_weight,).*(?=match_key\s+from \w+\s*$)", re.DOTALL)
 
 
 class Query:
@@ -72,7 +74,7 @@ class Query:
             self.connection.unregister(self._name)
 
     def _sql(self, table: str) -> str:
-        steps = self._steps.replace(_JOINED, table)
+        steps = _UNUSED.sub(" ", self._steps).replace(_JOINED, table)
         return f"select match_key, match_weight from (with {steps}) as scored"
 
     def _alone(self, left: pa.Table, right: pa.Table) -> float:
