@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import crew_widgets as cw
-from crew_widgets.edits.counterfactual import Moves
+from crew_widgets.edits.moves import Moves
 
 Found = tuple[int | None, int]  # the words edited, or None for no flip; and the model calls
 
@@ -32,9 +32,11 @@ def attribute_copy(crew: cw.Crew, e: cw.Explanation) -> Found:
     subject = crew.subject(e.left, e.right)
     moves, options = Moves(subject.pair, subject.scorer.seen), []
     for side, other in (("left", "right"), ("right", "left")):
-        sizes = dict.fromkeys(e.left, 0)
-        for step in moves.steps[side]:
-            sizes[e.words[min(step) % len(e.words)].attribute] += 1
+        sizes = {
+            field.key: len(moves.parts(moves.agree(at)))
+            for at, field in enumerate(moves.fields)
+            if field.side == side
+        }
         names = [name for name, size in sizes.items() if size]
         for subset in range(1, 2 ** len(names)):
             chosen = [name for bit, name in enumerate(names) if subset >> bit & 1]

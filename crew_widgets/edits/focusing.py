@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from functools import partial
 
 from crew_widgets._utils.arrays import Floats
-from crew_widgets.edits.counterparts import RELATED, bare, has_digit, is_code, likeness
-from crew_widgets.edits.moves import Moves
+from crew_widgets.edits.cause import Cause, twins, twins_elsewhere, unproven
+from crew_widgets.edits.counterparts import RELATED, has_digit, likeness
 from crew_widgets.edits.narrowing import Search, fewest
 from crew_widgets.edits.steps import Change, Step, union, words_of
 from crew_widgets.edits.suspects import is_swap
@@ -16,65 +16,6 @@ from crew_widgets.edits.trials import Trials
 SHARE = 0.5  # of an attribute's gain, which the words that are named must keep
 _CLEAR = 0.3  # log-odds past the threshold, so that a flip is not a near miss
 _SHORT = 3  # words: a value that is named whole if all of it counts
-_SAME_SPELLING = 0.5
-
-
-@dataclass(frozen=True)
-class Cause:
-    """A change, and the words of the other record that the changed ones were compared with."""
-
-    change: Change
-    facing: tuple[int, ...] = ()
-
-    def words(self, moves: Moves) -> list[int]:
-        steps = [step for step in moves.parts(self.change) if moves.fields[step.field].spans]
-        return sorted({*words_of(steps), *self.facing})
-
-
-def unproven(moves: Moves, change: Change, is_match: bool) -> Cause:
-    """The cause that a change points to, judged by the records alone."""
-    facing = []
-    for at in {step.field for step in change}:
-        steps = [step for step in moves.parts(change) if step.field == at]
-        own, partner = words_of(steps), moves.partner(at)
-        if any(step.copied for step in steps) or not own:
-            continue
-        is_whole = len(own) == len(moves.fields[at].spans)
-        twins = _twins(moves, own) or (_twins_elsewhere(moves, own) if is_match else [])
-        facing += twins or (list(partner.indices) if partner and is_whole else [])
-    return Cause(change, tuple(index for index in facing if moves.seen[index]))
-
-
-def _twins(moves: Moves, indices: list[int]) -> list[int]:
-    words = moves.pair.words
-    return [
-        other
-        for index in indices
-        if (other := moves.facing.get(index)) is not None
-        and (
-            moves.is_shared(index)
-            or likeness([words[index]], [words[other]])[0, 0] >= _SAME_SPELLING
-        )
-    ]
-
-
-def _twins_elsewhere(moves: Moves, indices: list[int]) -> list[int]:
-    """The same words in another attribute of the other record: the one that has most of them."""
-    words, side = moves.pair.words, moves.pair.field_of[indices[0]].side
-    wanted = {bare(words[index]) for index in indices if any(map(str.isalnum, words[index]))}
-    codes = [word for word in wanted if is_code(word)]
-
-    def meets(word: str) -> bool:
-        inside = (code in word or word in code for code in codes if len(word) >= 4)
-        return word in wanted or (has_digit(word) and any(inside))
-
-    found = [
-        list({bare(words[i]): i for i in reversed(field.indices) if meets(bare(words[i]))}.values())
-        for field in moves.fields
-        if field.side != side
-    ]
-    best = max(found, key=len, default=[])
-    return sorted(best) if 2 * len(best) >= len(wanted) else []
 
 
 class Focus:
@@ -148,68 +89,67 @@ class Focus:
 
     def _alike_or_extra(self, cause: Cause) -> Search[Cause]:
         """Words without a twin count as agreement only if the other record's words matter too."""
-        moves, trials = self.moves, self.trials
-        own, at = words_of(cause.change), min(cause.change).field
-        if _twins(moves, own) or _twins_elsewhere(moves, own):
+        moves, own, at = self.moves, words_of(cause.change), min(cause.change).field
+        near, far = twins(moves, own), twins_elsewhere(moves, own)
+        if near and far and self.leads and len(own) == 1:
+            yield (edits := [moves.differ(moves.field_at[w[0]], w) for w in (near, far)])
+            if edits[0] in self.trials and self._counts(edits[1], cause) > self._counts(
+                edits[0], cause
+            ):
+                return Cause(cause.change, tuple(far))
+        if near or far:
             return cause
-        other, gain = moves.pair.counterpart[at], trials.gain(cause.change)
-        rivals = (
-            []
-            if other is None
-            else [i for i in moves.fields[other].indices if not moves.is_shared(i)]
-        )
         near = [moves.facing[index] for index in own if index in moves.facing]
-        if other is not None and rivals:
-            spoilt = moves.differ(other, rivals)
-            yield [spoilt]
-            if not spoilt or spoilt not in trials:
-                return Cause(cause.change, cause.facing or tuple(near))
-            if trials.gain(spoilt) >= SHARE * gain:
-                parts = sorted(
-                    (frozenset([s]) for s in sorted(spoilt)),
-                    key=lambda p: words_of(p)[0] not in near,
-                )
+        guess = Cause(cause.change, cause.facing or tuple(near))
+        other = moves.pair.counterpart[at]
+        if other is not None and (rivals := self._unshared(other)):
+            parts = [moves.differ(other, [i]) for i in sorted(rivals, key=lambda i: i not in near)]
+            yield [spoilt := union(parts)]
+            if not spoilt or spoilt not in self.trials:
+                return guess
+            if self._counts(spoilt, cause):
                 if len(moves.fields[other].spans) > _SHORT:
-                    tries = 6 if self.leads else 1
-                    parts = yield from fewest(
-                        trials, parts, lambda c: trials.gain(c) >= SHARE * gain, tries
-                    )
+                    counts, tries = partial(self._counts, cause=cause), 6 if self.leads else 1
+                    parts = yield from fewest(self.trials, parts, counts, tries)
                 if len(parts) <= len(own) + _SHORT:
                     return Cause(cause.change, tuple(words_of(union(parts))))
         yield [removal := moves.remove(at, own)]
-        if self.carries(removal):
-            return Cause(removal)
-        return Cause(cause.change, cause.facing or tuple(near))
+        return Cause(removal) if self.carries(removal) else guess
 
     def _unlike_or_extra(self, cause: Cause, step: Step) -> Search[Cause]:
-        """A conflict takes two words. Places do not show that, so each is removed in turn."""
+        """A conflict takes two words. Their places do not show that, so each is removed."""
         moves, trials, words = self.moves, self.trials, self.moves.pair.words
         own, other = words_of([step]), moves.pair.counterpart[step.field]
         if other is None or any(moves.field_at[i] not in (step.field, other) for i in own):
             return cause
-        bar = 0.8 * trials.gain(cause.change)
+        counts = partial(self._counts, cause=cause, share=0.75)
         if len(own) == 2 and step.removed and step.copied:
             is_alone = all(len(moves.fields[at].spans) == 1 for at in (step.field, other))
             if is_alone or likeness([words[own[0]]], [words[own[1]]])[0, 0] >= RELATED:
                 return cause
             yield (removals := [moves.remove(moves.field_at[index], [index]) for index in own])
             worse, better = sorted(removals, key=trials.gain)
-            is_stray = trials.gain(better) >= bar and trials.gain(worse) < bar / 2
-            return (
-                Cause(better)
-                if is_stray and worse in trials and worse and self.carries(better)
-                else cause
-            )
+            is_idle = worse and worse in trials and not self._counts(worse, cause, 0.4)
+            if not (is_idle and counts(better) and self.carries(better)):
+                return cause
+            cause, own = Cause(better), words_of(better)
         if len(own) > 1:
             return cause
-        across = other if step.removed else step.field
-        rivals = [index for index in moves.fields[across].indices if not moves.is_shared(index)]
-        parts = [moves.remove(across, [i]) for i in sorted(rivals, key=lambda i: -self.support[i])]
+        across = other if moves.field_at[own[0]] == step.field else step.field
+        parts = [moves.remove(across, [index]) for index in self._unshared(across)]
         yield [union(parts)]
-        if trials.gain(union(parts)) < bar:
+        if not counts(union(parts)):
             return cause
-        parts = yield from fewest(trials, parts, lambda change: trials.gain(change) >= bar, 4)
+        parts = yield from fewest(trials, parts, counts, 4)
         if len(parts) > 1:
             return cause
         yield [replacement := moves.replace(words_of(parts[0])[0], own[0])]
         return Cause(replacement) if self.carries(replacement) else cause
+
+    def _counts(self, change: Change, cause: Cause, share: float = SHARE) -> bool:
+        return self.trials.gain(change) >= share * self.trials.gain(cause.change)
+
+    def _unshared(self, at: int) -> list[int]:
+        indices = self.moves.fields[at].indices
+        unshared = (i for i in indices if self.moves.seen[i] and not self.moves.is_shared(i))
+        return sorted(unshared, key=lambda index: -self.support[index])

@@ -11,7 +11,8 @@ from crew_widgets._utils.arrays import Floats
 from crew_widgets.core.edits import Reason
 from crew_widgets.core.scorer import RecordScorer
 from crew_widgets.core.subject import Subject
-from crew_widgets.edits.focusing import Cause, Focus, unproven
+from crew_widgets.edits.cause import Cause, unproven
+from crew_widgets.edits.focusing import Focus
 from crew_widgets.edits.moves import Moves
 from crew_widgets.edits.narrowing import together
 from crew_widgets.edits.screening import Screening

@@ -10,8 +10,8 @@ import regex
 
 from crew_widgets.core.edits import Kind
 from crew_widgets.core.pair import Field
+from crew_widgets.edits.cause import Cause
 from crew_widgets.edits.counterparts import bare
-from crew_widgets.edits.focusing import Cause
 from crew_widgets.edits.moves import Moves
 from crew_widgets.edits.steps import Step, words_of
 from crew_widgets.edits.suspects import is_swap

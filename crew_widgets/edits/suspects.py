@@ -118,7 +118,11 @@ def _across_attributes(moves: Moves) -> Iterator[Suspect]:
             if field is partner or not lacking or len(field.spans) > _SHORT:
                 continue
             changes = [_into(moves, at, lacking, unshared)]
-            if codes < _MOST_CODES and any(is_code(words[index]) for index in lacking):
+            if partner and moves.pair.partner(field) is None and text.column != partner.column:
+                # Two attributes may make up one of the other record, as with first and last name.
+                swapped = map(moves.replace, reversed(unshared), reversed(lacking))
+                yield Suspect([union(swapped), *changes], [], [])
+            elif codes < _MOST_CODES and any(is_code(words[index]) for index in lacking):
                 codes += 1
                 yield Suspect(changes, [], [])
             else:

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -73,20 +74,64 @@ def test_none_where_only_an_empty_record_would_flip():
 texts = st.lists(st.sampled_from("abcdefgh"), max_size=6).map(" ".join)
 
 
+some_text = texts.filter(bool)
+
+
+@given(some_text, texts, some_text, texts)
+def test_a_flip_is_found_and_is_the_models_own(a, b, c, d):
+    crew = cw.Crew(jaccard)
+    e = crew.explain({"x": a, "y": b}, {"x": c, "y": d})
+    found = crew.counterfactual(e)
+    assert found.score == jaccard([(found.left, found.right)])[0]
+    assert (found.score >= 0.5) != e.is_match
+    assert words(found.left)
+    assert words(found.right)
+
+
 @given(texts, texts, texts, texts, st.integers(1, 60))
-def test_a_result_really_flips_within_its_budget(a, b, c, d, budget):
+def test_the_search_keeps_to_its_budget(a, b, c, d, budget):
     matcher = Recorder()
     crew = cw.Crew(matcher)
     e = crew.explain({"x": a, "y": b}, {"x": c, "y": d})
-    found = crew.counterfactual(e, max_calls=budget)
+    crew.counterfactual(e, max_calls=budget)
     assert len(matcher.pairs) - e.n_calls <= budget
-    if found:
-        assert found.score == jaccard([(found.left, found.right)])[0]
-        assert (found.score >= 0.5) != e.is_match
-        assert all(
-            words(new) or not words(old)
-            for new, old in ((found.left, e.left), (found.right, e.right))
-        )
+
+
+def test_a_word_is_replaced_by_its_real_counterpart():
+    def same_size(pairs):
+        sizes = [[[w for w in words(r) if w.endswith("gb")] for r in pair] for pair in pairs]
+        return [bool(a) and a == b for a, b in sizes]
+
+    c = flip(same_size, "phone 64gb black", "phone new boxed 128gb")
+    assert [{edit.old, edit.new} for edit in c.edits] == [{"64gb", "128gb"}]
+
+
+def test_a_match_that_no_removal_breaks():
+    def no_conflict(pairs):
+        return [not (a["tel"] and b["tel"]) or a["tel"] == b["tel"] for a, b in pairs]
+
+    left = {"name": "Ann", "tel": "555"}
+    for tel, kind in (("", "copy"), ("555", "replace")):
+        c = flip(no_conflict, left, {"name": "Ann", "tel": tel})
+        assert [edit.kind for edit in c.edits] == [kind]
+        assert "" != c.left["tel"] != c.right["tel"] != ""
+
+
+def test_a_flip_clears_the_noise():
+    rng = np.random.default_rng(0)
+    effects = {f"w{at}": 0.012 for at in range(30)}
+    steady = additive(effects, 0.25)
+    crew = cw.Crew(lambda pairs: steady(pairs) + rng.normal(0, 0.01, len(pairs)))
+    e = crew.explain(" ".join(list(effects)[:15]), " ".join(list(effects)[15:]))
+    for _ in range(8):
+        c = crew.counterfactual(e)
+        assert steady([(c.left, c.right)])[0] < 0.48
+
+
+def test_the_search_shares_the_explanations_cache():
+    matcher = Recorder()
+    e = cw.Crew(matcher).explain(LEFT, RIGHT, counterfactual=True)
+    assert len(set(map(repr, matcher.pairs))) == len(matcher.pairs) == e.n_calls
 
 
 def test_potential_shows_what_removal_cannot():
