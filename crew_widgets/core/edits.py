@@ -83,7 +83,7 @@ class Reason(Records):
         verdict = "a match" if self.is_match else "a non-match"
         if not self.flips:
             verdict = f"still {verdict}"
-            if self.bits and score in ("0.00", "1.00"):
+            if self.bits and abs(self.score - 0.5) > 0.45:  # the score itself shows little
                 verdict += f", but {self.bits:.1f} bits less sure"
         return f"{self.statement} {self.undoing}: {score}, {verdict}."
 

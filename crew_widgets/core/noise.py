@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy.special import logit
 
-from crew_widgets._utils.arrays import Floats
+from crew_widgets._utils.arrays import Floats, Masks
 from crew_widgets.core.pair import RecordPair
 from crew_widgets.core.scorer import RecordScorer
 
@@ -67,7 +67,7 @@ def mismatch(
     since half precision rounds by the batch's shape, and then many times, for its noise.
     """
     now = scorer.read_records(pairs).scores
-    gaps = _gaps(np.array(saved), now)
+    gaps = _gaps(np.array(saved), now) * ~_are_half_precision_neighbours(np.array(saved), now)
     if gaps.max() <= _SAME_LOG_ODDS:
         return None
     if (spare := int(min(scorer.budget.left - len(pairs), 1000))) < 0:
@@ -91,12 +91,28 @@ def _gaps(first: Floats, second: Floats) -> Floats:
         return np.where(is_equal, 0, np.abs(logit(first) - logit(second)))
 
 
+def _are_half_precision_neighbours(first: Floats, second: Floats) -> Masks:
+    """A model in 16 bits shows by the grid that its scores or log-odds lie on."""
+    both = np.array([first, second]).clip(1e-30, 1 - 1e-12)
+    mantissas, steps = np.frexp(both)[0] * 2**11, logit(both) * 2**10
+    has_short_scores = (mantissas == mantissas.round()).all(axis=0)
+    # A float32 score near 1 blurs its log-odds.
+    is_on_grid = (abs(steps - steps.round()) <= 1e-3 + 1.2e-4 / (1 - both)) & (both < 0.999)
+    is_near = np.ptp(logit(both), axis=0) <= 2.5 * _COARSEST_ROUNDING
+    is_adjacent = (np.ptp(both, axis=0) <= 2**-7) & (both > 0.5).all(axis=0)
+    return has_short_scores & (is_near | is_adjacent) | is_on_grid.all(axis=0) & is_near
+
+
 def _could_give(scores: Floats, saved: float) -> bool:
-    """Noise may be even in the score, or in its log-odds."""
-    off, spread = abs(saved - scores.mean()), scores.std(ddof=1)
-    if off <= _CHECKING_DEVIATIONS * spread:
-        return True
-    odds = logit(scores)
-    if off > 3 * _CHECKING_DEVIATIONS * spread or not np.isfinite(odds).all():
+    """Noise may be even in the score or in its log-odds. One must fit, and the other nearly."""
+    spread, odds = scores.std(ddof=1), logit(scores)
+    if not np.ptp(scores):
         return False
-    return bool(abs(logit(saved) - odds.mean()) <= _CHECKING_DEVIATIONS * odds.std(ddof=1))
+    if not np.isfinite(odds).all():  # noise that is cut off at 0 or 1 looks smaller than it is
+        spread = max(spread, np.minimum(scores, 1 - scores).max() / 2)
+    off = abs(saved - scores.mean()) / spread
+    if saved in (0, 1) or not np.isfinite(odds).all():
+        return bool(off <= _CHECKING_DEVIATIONS)
+    off_in_odds = abs(logit(saved) - odds.mean()) / odds.std(ddof=1)
+    is_near = min(off, off_in_odds) <= _CHECKING_DEVIATIONS
+    return bool(is_near and max(off / 2, off_in_odds) <= 2 * _CHECKING_DEVIATIONS)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from functools import partial
 
+import numpy as np
+
 from crew_widgets._utils.arrays import Floats
 from crew_widgets.edits.cause import Cause, twins, twins_elsewhere, unproven
 from crew_widgets.edits.counterparts import RELATED, has_digit, likeness
@@ -56,12 +58,13 @@ class Focus:
             return self.change
         depth = math.ceil(math.log2(len(parts)))
         is_ranked = bool(self.support[words_of(union(parts))].any())
-        tries = 2 * depth + 2 if self.leads else max(depth - 1, 2)
+        tries = 2 * depth + 2 if self.leads else depth + 1
         kept = yield from fewest(self.trials, parts, self.carries, tries, is_ranked=is_ranked)
         if len(kept) == len(parts):
             return self.change
         change = union(kept)
-        if len(columns) == 1 and max(len(moves.fields[at].spans) for at in columns[0]) <= _SHORT:
+        longest = max(len(moves.fields[at].spans) for at in columns[0])
+        if len(columns) == 1 and longest <= np.clip(len(moves.pair) // 6, 2, _SHORT):
             yield [rest := union(parts) - change]
             if self.trials.gain(rest) >= SHARE * self.trials.gain(change):
                 return self.change

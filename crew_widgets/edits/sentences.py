@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from itertools import groupby
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import regex
@@ -16,7 +15,7 @@ from crew_widgets.edits.moves import Moves
 from crew_widgets.edits.steps import Step, words_of
 from crew_widgets.edits.suspects import is_swap
 
-_LONGEST_QUOTE, _MOST_QUOTES = 60, 4
+_LONGEST_QUOTE, _MOST_QUOTES = 60, 3
 _AGREED, _DIFFERED = "If they agreed", "If they differed"
 
 
@@ -97,11 +96,13 @@ class _Clause:
         fields = [self.moves.fields[at] for at in self.column]
         names = tuple(dict.fromkeys(field.attribute for field in fields))
         new = [_quote(edit.new) for edit in self.moves.edits(frozenset(self.steps))]
+        if len(new) == 1 and self.steps[0].is_made_up and new[0].count(" ") > 1:
+            new = ["an unlike one"]  # made-up prose would only distract
         name = self.edited.attribute
         if any(field.spans for field in fields):
             statement = f"the {self.edited.side} record has no {name}"
         else:
-            statement = f"the {name} is blank in both records"
+            statement = f"both records leave the {name} blank"
         where = "in both" if len(new) == 2 and new[0] == new[1] else "there"
         if len(new) == 1 and not any(field.spans for field in fields):
             where = f"on the {self.edited.side}"
@@ -127,39 +128,43 @@ class _Clause:
 
     def _unlike(self, is_copy: bool) -> Sentence:
         left, right = self._joined(self.left), self._joined(self.right)
-        statement = f"the {self._name()} differs: {left} / {right}"
+        statement = f"{self._subject('differ')}: {left} / {right}"
         if self._is_across(self.fields):
             first, last = self.fields[0], self.fields[-1]
             statement = f"{self._place(first)} has {left}, but {self._place(last)} has {right}"
         elif self.moves.text(self.left).split() == self.moves.text(self.right).split():
-            statement = f"the {self._name()} differs in its spacing: {left} / {right}"
+            statement = f"{self._subject('differ')} in spacing: {left} / {right}"
         return Sentence("unlike", self._names(), statement, _AGREED if is_copy else self._without())
 
     def _alike(self) -> Sentence:
-        left, right = self._joined(self.left), self._joined(self.right)
-        texts = [
-            sorted(self.moves.pair.words[i].casefold() for i in w) for w in (self.left, self.right)
-        ]
-        first, last = self.fields[0], self.fields[-1]
-        if self._is_across(self.fields):
-            statement = (
-                f"{self._place(first)} and {self._place(last)} share {self._listed(self.left)}"
-            )
-            if texts[0] != texts[1]:
-                statement = f"{self._place(first)} meets {self._place(last)}: {left} / {right}"
-        elif texts[0] != texts[1]:
-            statement = f"the {self._name()} counts as alike: {left} / {right}"
+        words, first, last = self.moves.pair.words, self.fields[0], self.fields[-1]
+        texts = [{words[index].casefold() for index in own} for own in (self.left, self.right)]
+        left, right = (
+            [index for index in own if words[index].casefold() not in other]
+            for own, other in zip((self.left, self.right), texts[::-1], strict=True)
+        )
+        shared, undoing = sorted({*self.left} - {*left}), _DIFFERED
+        if left and right:
+            quotes = f"{self._joined(self.left)} / {self._joined(self.right)}"
+            statement, undoing = f"{self._subject('count')} as alike: {quotes}", f"{_DIFFERED} more"
+            if self._is_across(self.fields):
+                statement = f"{self._place(first)} counts as alike to {self._place(last)}: {quotes}"
+        elif self._is_across(self.fields):
+            statement = f"{self._place(first)} and {self._place(last)} share {self._listed(shared)}"
         elif self.is_plain:
-            statement = f"both records have {self._listed(self.left)}"
-        elif len(self.left) == len(first.spans) == len(last.spans):
-            statement = f"the {self._name()} agrees: {left}"
+            statement = f"both records have {self._listed(shared)}"
+        elif len(shared) == len(first.spans) == len(last.spans):
+            statement = f"{self._subject('agree')}: {self._joined(shared)}"
         else:
-            statement = f"the {self._name()} agrees on {self._listed(self.left)}"
+            statement = f"{self._subject('agree')} on {self._listed(shared)}"
+        lone = [index for index in left or right if any(map(str.isalnum, words[index]))]
+        if lone and not (left and right):
+            statement += f", and the {'left' if left else 'right'} adds {self._listed(lone)}"
         if not self.is_match:
             statement += ", which counts against a match"
         is_removal = not any(step.new for step in self.steps)
         return Sentence(
-            "alike", self._names(), statement, self._without() if is_removal else _DIFFERED
+            "alike", self._names(), statement, self._without() if is_removal else undoing
         )
 
     def _without(self) -> str:
@@ -172,36 +177,49 @@ class _Clause:
         return any(all(field is not own for own in column) for field in fields)
 
     def _is_one_run(self) -> bool:
-        return len(list(self._runs(words_of(self.steps)))) == 1
+        return len(self._runs(words_of(self.steps))) == 1
 
     def _names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(field.attribute for field in self.fields))
 
-    def _name(self) -> str:
-        return " / ".join(self._names())
+    def _subject(self, verb: str) -> str:
+        """As in “the title differs”, or “the authors differ”."""
+        names = self._names()
+        is_plural = len(names) > 1 or regex.search(r"[^siua]s$", names[0], regex.IGNORECASE)
+        return f"the {' and the '.join(names)} {verb}{'' if is_plural else 's'}"
 
     def _place(self, field: Field) -> str:
         is_plain = isinstance(getattr(self.moves.pair, field.side), str)
         return f"the {field.side} {'record' if is_plain else field.attribute}"
 
-    def _runs(self, words: list[int]) -> Iterable[str]:
-        """The stretches of neighbouring words, as they are written."""
-        keys = groupby(enumerate(words), lambda p: (p[1] - p[0], self.moves.field_at[p[1]]))
-        return (self.moves.text([index for _, index in run]) for _, run in keys)
+    def _runs(self, words: list[int]) -> list[str]:
+        """The stretches of neighbouring words, as they are written. Punctuation parts none."""
+        moves, runs = self.moves, list[list[int]]()
+        for index in words:
+            last = runs[-1][-1] if runs else None
+            between = [] if last is None else moves.pair.words[last + 1 : index]
+            is_near = len(between) <= 2 and not any(map(str.isalnum, "".join(between)))
+            if last is not None and is_near and moves.field_at[last] == moves.field_at[index]:
+                runs[-1] += range(last + 1, index + 1)
+            else:
+                runs.append([index])
+        return [moves.text(run) for run in runs]
 
     def _joined(self, words: list[int]) -> str:
-        return _quote(" … ".join(self._runs(words)))
+        runs = self._runs(words)
+        text = " … ".join(runs[:_MOST_QUOTES]) + " …" * (len(runs) > _MOST_QUOTES)
+        return _quote(text, is_value=len(self.moves.pair.field_of[words[0]].spans) == 1)
 
     def _listed(self, words: list[int]) -> str:
-        quotes = [_quote(text) for text in dict.fromkeys(self._runs(words))]
+        quotes = [_quote(text, is_value=False) for text in dict.fromkeys(self._runs(words))]
         if len(quotes) > _MOST_QUOTES:
-            quotes[_MOST_QUOTES - 1 :] = ["more"]
+            quotes[_MOST_QUOTES:] = ["more"]
         return " and ".join(filter(None, [", ".join(quotes[:-1]), quotes[-1]]))
 
 
-def _quote(text: str) -> str:
-    """Text on one line, cut if it is long. A number or date needs no quotation marks."""
+def _quote(text: str, *, is_value: bool = True) -> str:
+    """Text on one line, cut if it is long. A value that is a number or date needs no marks."""
     text = regex.sub(r"[^\S ]+", " ", text)
     if len(text) > _LONGEST_QUOTE:
         text = regex.sub(r"(?<=.{30}) \S*$", "", text[:_LONGEST_QUOTE]).rstrip(" …") + " …"
-    return text if regex.fullmatch(r"-?\d(?:[\d.:-]*\d)?", text) else f"“{text}”"
+    return text if is_value and regex.fullmatch(r"-?\d(?:[\d.:-]*\d)?", text) else f"“{text}”"

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from crew_widgets._utils.arrays import Floats
+from crew_widgets.core.pair import SIDES, Field
 from crew_widgets.edits.counterparts import RELATED, bare, has_digit, is_code, likeness
 from crew_widgets.edits.moves import Moves
 from crew_widgets.edits.steps import NO_CHANGE, Change, union, words_of
 
 _SHORT = 3  # words: a value that could be looked for in a text
 _MOST_CODES = 2
+_TITLES = ("title", "name", "text")
 
 
 @dataclass(eq=False)
@@ -41,7 +43,7 @@ def suspects(moves: Moves, is_match: bool, support: Floats) -> list[Suspect]:
     swapped = {step.field for suspect in found for step in union(suspect.edits)}
     for column in moves.columns:
         if swapped.isdisjoint(column):
-            ordered = sorted(column, key=lambda at: (-support[moves.fields[at].indices].sum(), -at))
+            ordered = sorted(column, key=lambda at: (-support[moves.fields[at].indices].sum(), at))
             found.append(_of_column(moves, ordered, is_match))
     if not is_match:
         found += _across_attributes(moves)
@@ -96,18 +98,16 @@ def _swaps(moves: Moves) -> Iterator[Suspect]:
 def _across_attributes(moves: Moves) -> Iterator[Suspect]:
     """A short value that the other record's text lacks. A matcher may look for it there."""
     words, codes = moves.pair.words, 0
-    for side in ("left", "right"):
+    for side in SIDES:
         own = [field for field in moves.fields if field.side == side]
         texts = [
             (len(field.spans), at)
             for at, field in enumerate(moves.fields)
-            if field.side != side and isinstance(field.value, str)
+            if field.side != side and _is_prose(field)
         ]
         if not texts or not own:
             continue
-        named = [
-            at for _, at in texts if moves.fields[at].attribute.casefold() in ("title", "name")
-        ]
+        named = [at for _, at in texts if moves.fields[at].attribute.casefold() in _TITLES]
         at = named[0] if named else max(texts)[1]
         text, partner = moves.fields[at], moves.partner(at)
         present = {bare(word) for word in (*text.words, *(partner.words if partner else ()))}
@@ -128,6 +128,14 @@ def _across_attributes(moves: Moves) -> Iterator[Suspect]:
             else:
                 rest.append(moves.give(at, lacking))
         yield Suspect([], [], [union(rest)])
+
+
+def _is_prose(field: Field) -> bool:
+    """Whether more words can go into a value. They would spoil a date, a code or a category."""
+    is_text = isinstance(field.value, str) and sum(not has_digit(word) for word in field.words) > 1
+    return is_text or (
+        isinstance(field.value, str) and field.attribute.casefold() in _TITLES and bool(field.spans)
+    )
 
 
 def _into(moves: Moves, at: int, indices: Iterable[int], rivals: list[int]) -> Change:

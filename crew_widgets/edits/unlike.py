@@ -106,6 +106,8 @@ def _reworded(word: str, is_date: bool, attempt: int) -> str:
                 return run
             return _date_part(run, attempt) if is_date else _digits(run, attempt)
         if is_date and _MONTH.fullmatch(run):
+            if run.casefold() == "may":  # it does not show whether names are cut short
+                return run
             months = _MONTHS.split()
             at = [month[:3] for month in months].index(run[:3].title())
             return _cased(months[(at + 5) % 12][: None if len(run) > 3 else 3], run)

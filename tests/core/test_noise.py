@@ -56,6 +56,14 @@ def test_scores_are_compared_on_the_log_odds(saved, now):
         cw.Crew(constant(now)).connect(e)
 
 
+@pytest.mark.parametrize(
+    ("saved", "now"),
+    [(0.98828125, 0.9921875), (0.2109375, 0.21484375), expit([2.515625, 2.546875])],
+)
+def test_a_model_in_half_precision_may_round_otherwise(saved, now):
+    assert cw.Crew(constant(now)).connect(cw.Crew(constant(saved)).explain("a b", "a")).live
+
+
 def test_a_steady_matcher_reconnects_without_repeats():
     matcher = Recorder()
     cw.Crew(matcher).connect(cw.Crew(jaccard).explain(LEFT, RIGHT))

@@ -80,7 +80,7 @@ SENTENCES = {
         "foo x1 bar baz y2 qux",
         "foo x1 bar baz y2 qux",
     ),
-    "The phones agrees on 777. If they differed: 0.10, a non-match.": (
+    "The phones agree on “777”. If they differed: 0.10, a non-match.": (
         lambda a, b: verdict(set(a["phones"]) & set(b["phones"])),
         {"phones": ["555", "777"]},
         {"phones": ["888", "777"]},
