@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 
 import numpy as np
 import regex
@@ -36,6 +37,14 @@ def likeness(first: Sequence[str], second: Sequence[str]) -> Floats:
     numbers = np.outer(*([has_digit(word) for word in words] for words in (first, second)))
     forms = [np.array([_form(word) for word in words], dtype=str) for words in (first, second)]
     return spelling + numbers * (0.15 + 0.3 * (forms[0][:, None] == forms[1]))
+
+
+def form_likeness(first: str, second: str) -> float:
+    """How alike two values are in where they have digits, letters and other signs."""
+    forms = (
+        regex.sub(r"\p{L}+", "a", regex.sub(r"\d", "0", text[:60])) for text in (first, second)
+    )
+    return SequenceMatcher(None, *forms).ratio()
 
 
 def _form(word: str) -> str:

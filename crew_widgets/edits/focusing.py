@@ -104,7 +104,7 @@ class Focus:
             return cause
         near = [moves.facing[index] for index in own if index in moves.facing]
         guess = Cause(cause.change, cause.facing or tuple(near))
-        other = moves.pair.counterpart[at]
+        other, gain = moves.pair.counterpart[at], self.trials.gain(cause.change)
         if other is not None and (rivals := self._unshared(other)):
             parts = [moves.differ(other, [i]) for i in sorted(rivals, key=lambda i: i not in near)]
             yield [spoilt := union(parts)]
@@ -116,6 +116,14 @@ class Focus:
                     parts = yield from fewest(self.trials, parts, counts, tries)
                 if len(parts) <= len(own) + _SHORT:
                     return Cause(cause.change, tuple(words_of(union(parts))))
+        for rival in moves.unmapped if at in moves.unmapped else ():
+            # The same comparison fails whichever of its two values is spoilt.
+            is_other = moves.fields[rival].side != moves.fields[at].side
+            edits = [moves.differ(rival), moves.remove(rival)]
+            if is_other and any(
+                math.isclose(self.trials.gain(c), gain, rel_tol=0.1) for c in edits
+            ):
+                return Cause(cause.change, tuple(moves.fields[rival].indices))
         yield [removal := moves.remove(at, own)]
         return Cause(removal) if self.carries(removal) else guess
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from typing import Any
@@ -39,6 +40,12 @@ class Moves:
         """The fields that are compared with each other, left first; or a field alone."""
         partners = enumerate(self.pair.counterpart)
         return [(a,) if b is None else (a, b) for a, b in partners if b is None or a < b]
+
+    @cached_property
+    def unmapped(self) -> list[int]:
+        """The fields whose attribute the other record lacks. Their counterparts are guesses."""
+        counts = Counter(field.column for field in self.fields)
+        return [at for at, field in enumerate(self.fields) if counts[field.column] == 1]
 
     @cached_property
     def _counterparts(self) -> list[Counterparts]:

@@ -94,6 +94,8 @@ class _Clause:
 
     def _blank(self) -> Sentence:
         fields = [self.moves.fields[at] for at in self.column]
+        if any(step.copied for step in self.steps):
+            fields = sorted([*self.fields, self.edited], key=lambda field: field.side)
         names = tuple(dict.fromkeys(field.attribute for field in fields))
         new = [_quote(edit.new) for edit in self.moves.edits(frozenset(self.steps))]
         if len(new) == 1 and self.steps[0].is_made_up and new[0].count(" ") > 1:

@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 from crew_widgets._utils.arrays import Floats
 from crew_widgets.core.pair import SIDES, Field
-from crew_widgets.edits.counterparts import RELATED, bare, has_digit, is_code, likeness
+from crew_widgets.edits.counterparts import (
+    RELATED,
+    bare,
+    form_likeness,
+    has_digit,
+    is_code,
+    likeness,
+)
 from crew_widgets.edits.moves import Moves
 from crew_widgets.edits.steps import NO_CHANGE, Change, union, words_of
 
 _SHORT = 3  # words: a value that could be looked for in a text
-_MOST_CODES = 2
+_MOST_CODES, _MOST_PAIRINGS = 2, 3
 _TITLES = ("title", "name", "text")
 
 
@@ -46,7 +54,7 @@ def suspects(moves: Moves, is_match: bool, support: Floats) -> list[Suspect]:
             ordered = sorted(column, key=lambda at: (-support[moves.fields[at].indices].sum(), at))
             found.append(_of_column(moves, ordered, is_match))
     if not is_match:
-        found += _across_attributes(moves)
+        found += [*_across_attributes(moves), *_other_pairings(moves)]
 
     def promise(suspect: Suspect) -> float:
         return float(support[words_of(union(suspect.edits))].clip(0).sum())
@@ -93,6 +101,27 @@ def _swaps(moves: Moves) -> Iterator[Suspect]:
             ways = [moves.agree(a) | moves.agree(b) for a, b in zip(first, second, strict=True)]
             ways = [change for change in reversed(ways) if change]
             yield Suspect(ways[:1], ways[1:], [])
+
+
+def _other_pairings(moves: Moves) -> Iterator[Suspect]:
+    """Where attributes have other names, the matcher may pair them otherwise than was guessed."""
+    texts = Counter(moves.fields[at].text for at in moves.unmapped)
+    lone = [
+        at
+        for at in moves.unmapped
+        if texts[moves.fields[at].text] == 1 or not moves.fields[at].spans
+    ]
+    for at in lone:
+        field = moves.fields[at]
+        if field.spans and field.side == (moves.held or "left"):
+            continue
+        others = (moves.fields[other] for other in lone if other != moves.pair.counterpart[at])
+        sources = [source for source in others if source.side != field.side and source.spans]
+        sources.sort(key=lambda source: -form_likeness(source.text, field.text))
+        changes = [
+            moves.put(at, source.value, source.indices) for source in sources[:_MOST_PAIRINGS]
+        ]
+        yield Suspect([], [], changes)
 
 
 def _across_attributes(moves: Moves) -> Iterator[Suspect]:
