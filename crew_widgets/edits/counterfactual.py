@@ -156,7 +156,11 @@ class Search:
             ]
             yield [*whole, *values.values(), *fillings]
         if self.best:
-            yield self._units(self.best)[:_LAST_TRIES] + first(moves.remove, words, _LAST_TRIES)
+            yield [
+                *self._units(self.best)[:_LAST_TRIES],
+                *first(moves.agree, words, 2 * _LAST_TRIES),
+                *first(moves.remove, words, _LAST_TRIES),
+            ]
         else:
             yield first(moves.agree, clusters) + first(moves.remove, clusters)
 

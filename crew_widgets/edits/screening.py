@@ -59,10 +59,18 @@ class Screening:
     def _first_round(self) -> None:
         """One edit for each attribute. Where there are many, the unlikely go in one together."""
         trials = self.trials
-        order = sorted(self.suspects, key=lambda suspect: -max(trials.gain(suspect.blanked), 0))
+
+        def promise(suspect: Suspect) -> tuple[bool, bool, float]:
+            """Removal has said nothing about a blank, so that comes early."""
+            is_blank = any(not trials.moves.fields[s.field].spans for s in union(suspect.first))
+            return trials.crosses(suspect.blanked), is_blank, max(trials.gain(suspect.blanked), 0)
+
+        order = sorted(self.suspects, key=promise, reverse=True)
         wanted = [change for suspect in order for change in suspect.first]
         wanted = [change for change in wanted if change not in trials]
         count = int(min(_FIRST_ROUND, max(1, _FIRST_SHARE * trials.left)))
+        if trials.left < len(wanted):
+            count = 1
         if len(wanted) <= count + 1:
             return trials.ask(wanted)
         rest = _apart(wanted[count:])
