@@ -11,8 +11,8 @@ from crew_widgets._utils.arrays import Floats, Masks
 from crew_widgets.core.pair import RecordPair
 from crew_widgets.core.scorer import RecordScorer
 
-JITTER = 1e-4  # batches of other shapes move a float32 model's scores by less
-_REPEATS = 8
+_JITTER = 3e-6  # batches of other shapes seldom move a float32 model's score by more
+_REPEATS = 10
 _WIDEST, _WIDEST_WITH_TIES = 0.25, 0.05  # what unmeasured noise is taken to be able to do
 _FEW_DIGITS = 5
 _SAME_LOG_ODDS, _COARSEST_ROUNDING = 1e-3, 0.06
@@ -49,7 +49,7 @@ def noise_of(scorer: RecordScorer, records: RecordPair | None = None) -> float:
     if key not in known and scorer.budget.left > scorer.new_calls([records]):
         scores = [*scorer.read_records([records]).scores, *scorer.read_again([records]).scores]
         # Noise that is cut off at 0 or 1 can give the same score twice.
-        if abs(scores[0] - scores[1]) <= JITTER and not any(known.values()):
+        if abs(scores[0] - scores[1]) <= _JITTER and not any(known.values()):
             if scores[0] not in (0, 1):
                 known[key] = 0.0
             return 0.0

@@ -20,6 +20,7 @@ _FIRST_REMOVALS, _FIRST_AGREEMENTS, _REMOVALS_BESIDE_AGREEMENTS = 24, 30, 8
 _LAST_TRIES = 10  # single words of each kind, once a flip is in hand
 _LEADERS = 5  # the moves that are scored again after each step
 _PRUNING_SHARE = 3  # one call in this many is kept for pruning
+_STRIDES_FROM = 60  # calls; with fewer, they are better spent on small moves
 
 Move = Callable[[int, Collection[int]], Change]
 
@@ -77,6 +78,8 @@ class Search:
         trials, spent = self.trials, self.trials.scorer.budget.spent
         reserve = trials.left // _PRUNING_SHARE
         self._prune(min(filter(trials.flips, self.undoings), key=self._cost, default=NO_CHANGE))
+        if not self.best and trials.left >= _STRIDES_FROM:
+            self._stride()
         for candidates in self._move_sets():
             if not self.best or size_of(self.best) > 1:
                 self._prune(self._grow(candidates, 0 if self.best else reserve))
@@ -111,13 +114,30 @@ class Search:
                 change |= own_change
         return change
 
+    def _stride(self) -> None:
+        """Edit ever more of the strongest words, for a first flip that takes few calls."""
+        order, moves = self._ranked_words(), self.moves
+        kinds = (moves.remove, moves.differ) if self.e.is_match else (moves.agree,)
+        for doublings in range(1, len(order).bit_length() + 1):
+            words = order[: 2**doublings]
+            changes = [change for move in kinds for change in on_each_side(moves, move, words)]
+            changes += [union(on_each_side(moves, kinds[-1], words))] * self.e.is_match
+            flipping = filter(self.trials.flips, sorted(self._ask(changes), key=self._cost))
+            if (found := next(flipping, None)) and self.trials.recurs(found, flipping=True):
+                self.best = found
+                self._prune(found)
+                return
+
+    def _ranked_words(self) -> list[int]:
+        sign, words = 1 if self.e.is_match else -1, self.e.words
+        return sorted(range(len(words)), key=lambda index: -sign * words[index].impact)
+
     def _move_sets(self) -> Iterator[list[Change]]:
         """Moves to grow from, likeliest first. Each later set is a further try."""
         e, moves = self.e, self.moves
         sign = 1 if e.is_match else -1
         clusters = [c.indices for c in sorted(e.clusters, key=lambda c: -sign * c.weight)]
-        order = sorted(range(len(e.words)), key=lambda index: -sign * e.words[index].impact)
-        words = [(index,) for index in order]
+        words = [(index,) for index in self._ranked_words()]
 
         def first(
             move: Move, groups: Iterable[Collection[int]], count: int | None = None

@@ -16,6 +16,7 @@ from crew_widgets.edits.steps import NO_CHANGE, Change
 
 _LEAST_GAIN = 0.05  # in log-odds: about one point of probability, where that is steepest
 _DEVIATIONS = 5  # generous, because the noise is estimated from few repeats
+_RECHECKS = 4
 
 
 class Trials:
@@ -48,7 +49,13 @@ class Trials:
 
     @property
     def left(self) -> float:
-        return min(self.allowance, self.scorer.budget.left)
+        kept = 2 * _RECHECKS if self._noise.get("flip") else 0
+        return min(self.allowance, max(self.scorer.budget.left - kept, 0))
+
+    @property
+    def noise(self) -> float:
+        """The standard deviation of a score, as far as it has been measured."""
+        return max(self._noise.values(), default=0)
 
     def __contains__(self, change: Change) -> bool:
         return change in self.scores
@@ -86,12 +93,16 @@ class Trials:
 
     def recurs(self, change: Change, *, flipping: bool = False) -> bool:
         """Whether a noisy matcher answers alike again. The best of many tries may be luck."""
-        noise = max(self._noise.values(), default=0)
-        bar = self.threshold if flipping else self.scores[NO_CHANGE]
-        if self._beyond(change, bar) > 2 * _DEVIATIONS * noise or self.scorer.budget.left < 1:
+        noise, bar = self.noise, self.threshold if flipping else self.scores[NO_CHANGE]
+        if not noise or self._beyond(change, bar) > 2 * _DEVIATIONS * noise:
             return True
-        again = self.scorer.read_again([self.moves.records(change)]).scores[0]
-        return bool(self._toward * (again - bar) >= (_DEVIATIONS - 2) * noise) or not noise
+        count = int(min(_RECHECKS if flipping else 1, self.scorer.budget.left))
+        if count < 1:
+            return not flipping
+        again = self.scorer.read_again([self.moves.records(change)] * count).scores
+        if count > 1:
+            noise = self._noise["flip"] = max(noise, (noise + float(again.std(ddof=1))) / 2)
+        return bool(self._toward * (again.mean() - bar) >= (_DEVIATIONS - 1.5) * noise)
 
     def gain(self, change: Change) -> float:
         """How far the log-odds move toward the other verdict; 0 where that is not known."""
@@ -101,7 +112,7 @@ class Trials:
 
     @property
     def gain_to_flip(self) -> float:
-        noise = _DEVIATIONS * max(self._noise.values(), default=0)
+        noise = _DEVIATIONS * self.noise
         bar = np.clip(self.threshold + self._toward * noise, 1e-9, 1 - 1e-9)
         return self._toward * (float(logit(bar)) - self._level(NO_CHANGE))
 
@@ -135,7 +146,7 @@ class Trials:
     def _level(self, change: Change) -> float:
         """Finite log-odds. A plain 0 or 1 counts as a little beyond every other score."""
         edge = self._edge
-        if noise := max(self._noise.values(), default=0):
+        if noise := self.noise:
             edge = min(edge, -float(logit(min(2 * noise, 0.25))))  # noise swamps the log-odds there
         return min(max(self._log_odds[change], -edge), edge)
 

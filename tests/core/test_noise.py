@@ -25,7 +25,7 @@ def test_noise_is_measured_once():
     scorer = crew.subject(LEFT, RIGHT).scorer
     scorer.read_records([(LEFT, RIGHT)])
     assert noise_of(scorer) == noise_of(scorer) == pytest.approx(0.01, rel=0.5)
-    assert scorer.budget.spent == 8
+    assert scorer.budget.spent == 10
 
 
 def test_equal_scores_of_many_digits_spare_the_repeat():

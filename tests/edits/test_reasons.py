@@ -116,8 +116,8 @@ def test_none_is_invented_where_nothing_moves_the_score(noise):
 
 
 def test_a_matcher_without_noise_is_not_asked_twice():
-    matcher = Recorder()
-    cw.Crew(matcher).explain(LEFT, RIGHT)
+    matcher = Recorder(each(lambda a, b: (1 + 0.1 * same(a, b, "time")) / 3))
+    assert unaided(matcher, LEFT, RIGHT)[0]
     assert len(set(map(repr, matcher.pairs))) == len(matcher.pairs)
 
 
