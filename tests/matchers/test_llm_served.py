@@ -263,6 +263,7 @@ def test_the_default_spends_at_most_60_requests_on_40_words(serve, has_odds):
     e = cw.Crew(matcher).explain({**left, "model": "KM-710"}, {**left, "model": "KM-780"})
     assert len(e.words) == 40
     assert len(server.requests) <= e.n_calls <= 60
+    assert (e.reasons[0].kind, e.reasons[0].attributes) == ("unlike", ("model",))
 
 
 def test_the_bar_on_show_gets_the_tokens(serve, capsys):
