@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+import transformers
 
 import crew_widgets as cw
 from crew_widgets.core.ditto_text import write
@@ -120,3 +121,16 @@ def test_sided_features_have_reasons_within_max_calls():
     assert crew.explain(torch.tensor([row])).n_calls == len(calls) <= 20
     unsided = cw.CrewAttribution(price_model, feature_names=[*names[:3], "year_gap"])
     assert unsided.explain(torch.tensor([row])).reasons == ()
+
+
+def test_a_reason_from_a_joined_text_has_the_pipelines_own_score(tiny):
+    model, tokenizer = tiny()
+    pipe = transformers.pipeline("text-classification", model, tokenizer=tokenizer, top_k=None)
+    e = cw.CrewExplainer(pipe, tokenizer).explain([f"{write(LEFT)}[SEP] {write(RIGHT)}"])
+    assert (e.left, e.right) == (LEFT, RIGHT)
+    assert e.reasons
+    for reason in e.reasons:
+        (answer,) = pipe([f"{write(reason.left)}[SEP] {write(reason.right)}"])
+        assert reason.score == pytest.approx(
+            {a["label"]: a["score"] for a in answer}["LABEL_1"], abs=1e-5
+        )
