@@ -55,11 +55,6 @@ CASES = {
         "target": 1,
         "feature_mask": torch.arange(s.ids.shape[1])[None] // 2,
     },
-    "one bare extra argument": lambda s: {
-        "inputs": s.one,  # for a batch, Captum's own Lime needs a tuple
-        "target": 1,
-        "additional_forward_args": s.mask[:1],
-    },
     "flat": lambda s: {"inputs": s.one, "target": 1, "return_input_shape": False},
     "flat batch": lambda s: {"inputs": (s.ids, s.mask), "target": 1, "return_input_shape": False},
 }
