@@ -17,6 +17,8 @@ export class PairList {
   #filters = new Set();
   /** @type {Row[]} */
   #found = [];
+  /** @type {Row[]} */
+  #page = [];
   /** @type {number | null} */
   #selected = null;
   #isSought = false; // the selected pair's page is still to be turned to
@@ -154,7 +156,13 @@ export class PairList {
     const page = this.#found.slice(first, first + this.pageSize);
     const list = one(this.view, "[data-rows]");
     const focused = all(list, ":focus")[0]?.dataset.row;
-    list.replaceChildren(...page.map((row) => this.#line(row)));
+    // A row that is redrawn under a pressed button loses the click.
+    const lines = all(list, "[data-row]");
+    const fresh = page.map((row) => lines[this.#page.indexOf(row)] ?? this.#line(row));
+    if (fresh.length !== lines.length || fresh.some((line, at) => line !== lines[at])) {
+      list.replaceChildren(...fresh);
+    }
+    this.#page = page;
     all(list, `[data-row="${focused}"]`)[0]?.focus({ preventScroll: true });
     one(this.view, "[data-count]").textContent = total
       ? `${figure(first + 1)}–${figure(first + page.length)} of ${figure(total)}`

@@ -101,7 +101,8 @@ class Comparison:
         title = f"{' and '.join(self._names)} disagree on {count:,} of {len(self._pairs):,} pairs"
         matchers = list(zip(self._names, self._thresholds, self._scored, strict=True))
         explain, shown = lru_cache(maxsize=256)(self.explain), "disagreements" if count else "all"
-        return Explorer(Listing.scored(title, self._pairs, matchers, explain, filter=shown))
+        options = {"filter": shown, "model": self._explain}
+        return Explorer(Listing.scored(title, self._pairs, matchers, explain, **options))
 
     def __repr__(self) -> str:
         failed = f", {count} failed" if (count := self.failures.row.nunique()) else ""

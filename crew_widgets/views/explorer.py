@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 from dataclasses import replace
 from typing import Any
@@ -56,7 +57,7 @@ class Explorer(ExplanationWidget):
         try:
             self.send({**request, "packed": self._pairs.packed_rows(request["rows"], count)})
         except Exception as error:  # raised from here, it would reach no cell
-            self.send({**request, "error": error_text(error)})
+            self.send({**request, "error": self._failure(error)})
 
     @traitlets.observe("selected", "_attempt")
     def _open(self, _change: Any) -> None:
@@ -72,11 +73,18 @@ class Explorer(ExplanationWidget):
                     shown["preface"] = self._pairs.preface(at)
                     shown["row"] = json.dumps(self._explain(at).data())
             except BaseException as error:  # raised from here, an error would reach no cell
-                self._markup = render("failure", error=_failure(error), records=records)
+                self._markup = render("failure", error=self._failure(error), records=records)
                 if not isinstance(error, Exception):
                     raise
             finally:
                 self._shown = shown
+
+    def _failure(self, error: BaseException) -> str:
+        """The text is saved with the notebook, so it must not quote a key that the matcher holds."""
+        if isinstance(error, KeyboardInterrupt):
+            return "It was interrupted."
+        opener = self._pairs.open and inspect.unwrap(self._pairs.open)
+        return error_text(error, opener, self._pairs.model)
 
     def _explain(self, at: int) -> Row:
         row = self._pairs.row(at)
@@ -94,8 +102,5 @@ def _explained(row: Row, explanations: list[Explanation]) -> Row:
     """A row that was only scored gains its reason, and one that had failed its score."""
     both = zip(row.decisions, explanations, strict=True)
     decisions = [decision._replace(score=e.score) for decision, e in both]
-    return replace(row, decisions=decisions, note=first_reason(explanations[0]))
-
-
-def _failure(error: BaseException) -> str:
-    return "It was interrupted." if isinstance(error, KeyboardInterrupt) else error_text(error)
+    note = ": ".join(filter(None, [decisions[0].name, first_reason(explanations[0])]))
+    return replace(row, decisions=decisions, note=note)

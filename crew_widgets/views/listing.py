@@ -14,7 +14,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from crew_widgets.core.explanation import Explanation
 from crew_widgets.core.labels import groups_of, outcome
@@ -24,19 +24,16 @@ from crew_widgets.views.pages import explanation_markup, html_of
 from crew_widgets.views.templating import render
 from crew_widgets.views.wording import score_text, without_reasons
 
+if TYPE_CHECKING:
+    from crew_widgets.batch.comparison import PairComparison
+    from crew_widgets.batch.diagnosis.result import Diagnosis
+    from crew_widgets.batch.scoring import Scored
+    from crew_widgets.batch.summary import Weights
+    from crew_widgets.data.frames import PairList
+
 NEAR = 0.1
 PAGE_SIZE = 12
 SORTS = ["position", "highest score", "lowest score", "nearest the threshold", "widest gap"]
-
-
-class Compared(Protocol):
-    """Two matchers' explanations of one pair."""
-
-    @property
-    def first(self) -> Explanation: ...
-    @property
-    def second(self) -> Explanation: ...
-    def markup(self) -> str: ...
 
 
 class Decision(NamedTuple):
@@ -75,7 +72,7 @@ class Row:
     pair: RecordPair
     decisions: Sequence[Decision]
     note: str = ""  # its first reason, or the matcher's error
-    weights: Any = None  # what the summary adds up; see `batch.summary.weights_of`
+    weights: Weights | None = None  # what the summary adds up
 
     @property
     def name(self) -> str:
@@ -138,8 +135,9 @@ class Listing:
     title: str
     positions: Sequence[int]
     row: Callable[[int], Row]
-    open: Callable[[int], Explanation | Compared] | None
+    open: Callable[[int], Explanation | PairComparison] | None
     is_explained: bool = False  # opening a pair is free, and the rows hold weights
+    model: object = None  # what holds the matcher, where `open` does not do so itself
     filter: str = "all"
     notes: Sequence[str] = ()
     heading: Callable[[bool], str] = field(default=lambda interactive: "")
@@ -149,12 +147,12 @@ class Listing:
     def scored(
         cls,
         title: str,
-        pairs: Any,
-        matchers: Sequence[tuple[str, float, Any]],
-        open: Callable[[int], Explanation | Compared] | None,
+        pairs: PairList,
+        matchers: Sequence[tuple[str, float, Scored | Diagnosis]],
+        open: Callable[[int], Explanation | PairComparison] | None,
         **options: Any,
     ) -> Listing:
-        """For a `PairList`, and each matcher's name, threshold and `Scored`."""
+        """Pairs that are not yet explained, with each matcher's name, threshold and scores."""
 
         def row(at: int) -> Row:
             decisions = [Decision(float(s.scores[at]), t, name) for name, t, s in matchers]
