@@ -5,15 +5,15 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from functools import cached_property, partial
-from itertools import pairwise, product
+from itertools import pairwise
 from typing import Any, Literal
 
 import pandas as pd
 
 from crew_widgets._utils.arrays import Masks
-from crew_widgets.core.containers import private
+from crew_widgets.core.containers import is_container, private
+from crew_widgets.core.likeness import Traits, paired
 from crew_widgets.core.merging import Merge, Runs, runs
 from crew_widgets.core.parsing import converted, parse_like
 from crew_widgets.core.parts import Part, emptied, part_of, shown
@@ -168,23 +168,13 @@ class Pair:
         at = {(field.side, field.column): index for index, field in enumerate(self.fields)}
         other = dict(zip(SIDES, reversed(SIDES), strict=True))
         partners = [at.get((other[field.side], field.column)) for field in self.fields]
-        lone = [
-            [
-                index
-                for index, f in enumerate(self.fields)
-                if f.side == side and partners[index] is None
-            ]
-            for side in SIDES
-        ]
-
-        def likeness(both: tuple[int, ...]) -> float:
-            a, b = (f"{self.fields[at].attribute} {self.fields[at].text[:60]}" for at in both)
-            return SequenceMatcher(None, a.casefold(), b.casefold()).ratio()
-
-        for a, b in sorted(product(*lone), key=likeness, reverse=True):
-            if partners[a] is None and partners[b] is None:
-                partners[a], partners[b] = b, a
-        return partners
+        lone: dict[Side, dict[int, Traits]] = {side: {} for side in SIDES}
+        for index, f in enumerate(self.fields):
+            if partners[index] is None:
+                is_typed = not (isinstance(f.value, str) or is_container(f.value))
+                lone[f.side][index] = Traits.of(f.attribute, " ".join(f.words), is_typed)
+        guessed = paired(lone["left"], lone["right"])
+        return [guessed.get(index, partner) for index, partner in enumerate(partners)]
 
     def partner(self, field: Field) -> Field | None:
         """The other record's field that this one is compared with."""

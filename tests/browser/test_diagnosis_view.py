@@ -38,6 +38,7 @@ def expect_a_click_to_list_its_pairs(page, finding):
     page.get_by_label("Filter").select_option("true positive")
     page.get_by_role("button", name=finding.statement).click()
     expect(page.locator("[data-count]")).to_contain_text("of 30")
+    page.evaluate("tell('change:selected')")  # this host does not do so itself
     expect(page.locator("[data-about] b")).to_have_text(f"Pair {finding.rows[0]}")
     listed = page.locator(".crew-id").all_text_contents()
     assert str(finding.rows[0]) in listed
@@ -96,5 +97,5 @@ def test_a_bare_diagnosis_needs_no_script(page, found):
     show(page, html)
     first = page.get_by_text(f"make{d.findings[0].rows[0]} ").first
     expect(first).to_be_hidden()
-    page.get_by_text(d.findings[0].statement).click()
+    page.get_by_text(d.findings[0].statement).first.click()
     expect(first).to_be_visible()

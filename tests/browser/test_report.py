@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -173,6 +174,16 @@ def test_text_stays_text(page):
     expect(page.locator(".crew-text").first).to_have_text(HOSTILE)
     expect(page.locator("[data-about] b")).to_have_text(f"Pair {HOSTILE}")
     assert page.locator("img").count() == 0
+
+
+def test_axe_finds_nothing_serious(page):
+    show(page, report())
+    expect_pair(page, 0)
+    page.add_script_tag(path=Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js")
+    found = page.evaluate("axe.run()")["violations"]
+    assert not [
+        (v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")
+    ]
 
 
 def test_no_pairs(page):

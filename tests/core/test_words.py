@@ -110,3 +110,18 @@ def test_a_mapping_never_puts_two_attributes_in_one_column():
     crew = cw.Crew(jaccard, attribute_map={"name": "title"})
     e = crew.connect(crew.explain({"name": "a"}, {"title": "a", "name": "b"}))
     assert [value.column for value in e.values] == ["name", "name", "name (right)"]
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "partner"),
+    [
+        ({"zip": "51894"}, {"town": "Zipton", "postcode": "73990"}, "postcode"),
+        ({"dob": dt.date(1990, 1, 2)}, {"job": "cook", "born": "1985-11-30"}, "born"),
+        ({"name": "Ann Lee"}, {"surname": "Bo", "who": "ann lee"}, "who"),
+        ({"phone": ""}, {"phone_no": "555", "city": ""}, "phone_no"),
+        ({"year": 1999}, {"years": "many"}, None),
+    ],
+)
+def test_attributes_of_other_names_are_paired_by_name_text_and_form(left, right, partner):
+    pair = Pair(left, right)
+    assert getattr(pair.partner(pair.fields[0]), "key", None) == partner
