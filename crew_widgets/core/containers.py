@@ -60,6 +60,11 @@ def rebuilt(container: Any, items: Items) -> Any:
         kind: Any = type(container)
         return kind(dict(items))
     values = [value for _, value in items]
+    if isinstance(container, set | frozenset):
+        try:
+            return type(container)(values)
+        except TypeError as error:
+            raise ValueError(f"A set cannot hold that ({error}).") from error
     if not isinstance(container, np.ndarray):
         return container._make(values) if has_keys(container) else type(container)(values)
     if container.dtype == object or not values:

@@ -15,7 +15,7 @@ from crew_widgets._utils.arrays import Masks
 from crew_widgets.core.containers import is_container, private
 from crew_widgets.core.likeness import Traits, paired
 from crew_widgets.core.merging import Merge, Runs, runs
-from crew_widgets.core.parsing import converted, parse_like
+from crew_widgets.core.parsing import converted, parse_like, replaced
 from crew_widgets.core.parts import Part, emptied, part_of, shown
 from crew_widgets.core.splitting import Span, Split, spans_of
 from crew_widgets.core.words import check_word_count, text_of
@@ -241,11 +241,7 @@ class Pair:
 
     def replaced(self, field: Field, words: Mapping[int, str]) -> Any:
         """The field's value with new text for some words, given by their index in the pair."""
-        text = field.text
-        for index in sorted(words, reverse=True):
-            start, end = field.spans[index - field.first]
-            text = text[:start] + words[index] + text[end:]
-        return self.typed(field, text)
+        return replaced(field.part, {index - field.first: text for index, text in words.items()})
 
 
 def align(field: Field, other: Field) -> Runs:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
 from numbers import Integral
@@ -22,7 +23,7 @@ from crew_widgets.core.containers import (
     private,
     rebuilt,
 )
-from crew_widgets.core.parts import emptied, shown
+from crew_widgets.core.parts import Branch, Part, emptied, shown
 from crew_widgets.core.words import is_missing
 
 # Quoted text and brackets may hold a separator; see `parts` for the form.
@@ -63,6 +64,20 @@ def converted(value: Any, example: Any, name: str, *, missing: Any = "") -> Any:
     if is_container(example) and not is_container(value):
         value = [] if _is_blank(value) else [value]
     return parse_like(example, shown(value), name, hint=value, missing=missing)
+
+
+def replaced(part: Part, words: Mapping[int, str]) -> Any:
+    """A value with new text for the words at some positions. A leaf that it does not fit stays."""
+    if isinstance(part, Branch):
+        items = [(key, replaced(item, words)) for key, item in part.parts.items()]
+        return rebuilt(part.value, items)
+    text = part.text
+    for index, (start, end) in zip(part.indices[::-1], part.spans[::-1], strict=True):
+        if index in words:
+            text = text[:start] + words[index] + text[end:]
+    with suppress(ValueError):
+        return parse_like(part.value, text, "")
+    return private(part.value)
 
 
 def _is_blank(value: Any) -> bool:
@@ -119,8 +134,16 @@ def _parsed_items(example: Any, text: str, name: str, hint: Any, missing: Any) -
     typical = next((i for i in (*own.values(), *hints.values()) if not _is_blank(i)), "")
     unchanged = {shown([item]).strip(): item for item in own.values()}
     other = next(iter(hints.values()), None)
+    places = own if len(own) == len(texts) else {}  # in a list of mixed types, each keeps its own
     return [
-        (at, parsed(unchanged.get(text, typical), text, other))
+        (
+            at,
+            parsed(
+                unchanged.get(text, typical if _is_blank(places.get(at)) else places[at]),
+                text,
+                other,
+            ),
+        )
         for at, text in enumerate(texts)
         if text or text in unchanged
     ]

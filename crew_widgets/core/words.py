@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 import regex
@@ -28,21 +28,7 @@ def text_of(value: object) -> str:
     """A cell as text; a missing one is empty."""
     if isinstance(value, str):
         return value
-    return "" if is_missing(value) else str(_in_order(value))
-
-
-class _SortedSet(frozenset[object]):
-    def __repr__(self) -> str:
-        return "{" + ", ".join(sorted(map(repr, self))) + "}"
-
-
-def _in_order(value: Any) -> object:
-    """A set prints in another order in each process, which would change a text model's score."""
-    if isinstance(value, set | frozenset) and value:
-        return _SortedSet(value)
-    if type(value) is dict:
-        return {key: _in_order(item) for key, item in value.items()}
-    return type(value)(map(_in_order, value)) if type(value) in (list, tuple) else value
+    return "" if is_missing(value) else str(value)
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:

@@ -2,7 +2,9 @@
 
 import copy
 import datetime as dt
+import json
 import uuid
+import zlib
 from collections import OrderedDict, defaultdict, namedtuple
 from decimal import Decimal
 
@@ -14,9 +16,9 @@ from hypothesis import strategies as st
 from toys import Recorder
 
 import crew_widgets as cw
-from crew_widgets.core.containers import identity
+from crew_widgets.core import storage
+from crew_widgets.core.containers import identity, is_container
 from crew_widgets.core.pair import Pair, align
-from crew_widgets.matchers.serializers import values
 
 Place = namedtuple("Place", "city zip")
 CONTAINERS = [list, tuple, set, frozenset, np.array, lambda items: np.array(items, dtype=object)]
@@ -198,7 +200,36 @@ def test_a_value_that_holds_itself_or_too_many_items_is_refused():
             Pair({"v": value}, {})
 
 
-def test_a_text_model_reads_a_set_in_one_order():
-    letters = list("abcdefgh")
-    assert values({"v": {"tags": [set(letters)]}}) == f"{{'tags': [{{{str(letters)[1:-1]}}}]}}"
-    assert values({"v": ["b", ("a", 1)]}) == "['b', ('a', 1)]"
+def test_a_set_is_read_in_one_order_in_every_process():
+    assert Pair({"v": set("hgfedcba")}, {}).words == list("abcdefgh")
+
+
+def test_a_replaced_word_keeps_the_type_of_its_own_leaf():
+    pair = Pair({"v": [1.5, True, "a b", {"n": 7}]}, {})
+    new = pair.replaced(pair.fields[0], {1: "False", 3: "x | y", 4: "8"})
+    assert identity(new) == identity([1.5, False, "a x | y", {"n": 8}])
+
+
+leaves = st.sampled_from(["a b", "c", "", 7, 8, 1.5, True, None, dt.date(2020, 1, 2), Decimal(3)])
+anything = st.recursive(
+    leaves,
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.lists(inner, max_size=3).map(tuple)
+        | st.sets(leaves, max_size=3)
+        | st.dictionaries(st.sampled_from("xy"), inner)
+    ),
+    max_leaves=4,
+)
+
+
+@given(anything.filter(is_container), anything, st.booleans())
+def test_no_stage_gives_a_container_another_type_or_fails_on_it(left, right, is_match):
+    def matcher(pairs):
+        assert {type(own["v"]) for own, _ in pairs} == {type(left)}
+        return [0.5 * is_match + zlib.crc32(repr(pair).encode()) % 50 / 100 for pair in pairs]
+
+    e = cw.Crew(matcher, effort=0.1).explain({"v": left}, {"v": right}, counterfactual=True)
+    loaded = storage.from_data(json.loads(json.dumps(storage.to_data(e))), "e")
+    assert loaded == e
+    assert [identity(r.left) for r in loaded.reasons] == [identity(r.left) for r in e.reasons]
