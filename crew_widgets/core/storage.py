@@ -88,6 +88,8 @@ def _explanation(data: dict[str, Any]) -> Explanation:
     clusters = [{**cluster, "words": cluster["indices"]} for cluster in data["clusters"]]
     plain = loaded({**data, "clusters": clusters, "settings": None, "live": None})
     plain["settings"] = FrozenDict(current_settings(data["settings"]))
+    if found := plain["counterfactual"]:
+        found.setdefault("threshold", data["threshold"])  # version 1 has it at the top alone
     return msgspec.convert(plain, Explanation, strict=False)  # strict would refuse "inf"
 
 
@@ -96,6 +98,8 @@ def current_settings(settings: dict[str, Any]) -> dict[str, Any]:
     if "published" not in settings:
         return settings
     current = {name: value for name, value in settings.items() if name != "published"}
+    if (missing := settings.get("missing")) in ("nan", "NaT"):  # it wrote these as plain text
+        current["missing"] = "<NaN>" if missing == "nan" else "<NaT>"
     return current | {"recipe": "paper" if settings["published"] else "default", "split": None}
 
 

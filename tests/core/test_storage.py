@@ -57,9 +57,12 @@ def test_every_part_comes_back_from_strict_json(tmp_path):
 @pytest.mark.parametrize("published", [False, True])
 def test_format_1_keeps_every_figure_and_names_its_recipe(tmp_path, published):
     old = json.loads((SAVED / "explanation-1.json").read_text())
-    old["settings"]["published"] = published
+    old["settings"]["published"], old["threshold"] = published, 0.8
+    old["settings"]["missing"] = "nan"
     (path := tmp_path / "e.json").write_text(json.dumps(old))
     e = cw.load(path)
+    assert e.counterfactual.threshold == 0.8
+    assert math.isnan(cw.Crew(same_time, **e.settings).settings.missing)
     assert (e.reasons, e.attributes, e.interactions, e.saturated) == ((), (), (), False)
     assert cw.Crew(same_time, **e.settings).settings.recipe == ("paper" if published else "default")
     e.save(path)
@@ -77,6 +80,15 @@ def test_ditto_text_keeps_its_spacing(tmp_path):
     record = ditto_text.read(text)
     cw.Crew(jaccard).explain(record, record).save(tmp_path / "e.json")
     assert ditto_text.write(cw.load(tmp_path / "e.json").left) == text
+
+
+def test_files_of_format_2_open():
+    e, run = cw.load(SAVED / "explanation-2.json"), cw.load(SAVED / "run-2.jsonl")
+    assert e.left == {**LEFT, "tags": ["a", "b"], "at": {"n": 7, "day": dt.date(2020, 1, 2)}}
+    reason = cw.Crew(same_time).connect(e).reasons[0]
+    assert (reason.kind, [word.text for word in reason.words]) == ("unlike", ["5:49", "4:08"])
+    assert same_time([(reason.left, reason.right)]) == [reason.score] == [0.9]
+    assert (len(run), len(run.failures), str(run[0].reasons[0])) == (1, 1, str(reason))
 
 
 def test_files_of_format_1_open():
