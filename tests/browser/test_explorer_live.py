@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from jupyterlab_driver import run_cell
 from playwright.sync_api import expect
 
@@ -101,6 +102,7 @@ def test_failed_and_interrupted_rows_are_tried_again_and_counterfactuals_stay(pa
     expect(run_cell(page, 4)).to_contain_text("2 0.1")
 
 
+@pytest.mark.examples
 def test_100000_pairs_stay_out_of_the_notebook_and_selected_turns_the_page(page, lab):
     cells = [
         "explorer = crew.explore(table(100_000))\nexplorer",
