@@ -31,6 +31,6 @@ def load(kind: Any, name: object, advice: str, **options: Any) -> Any:
         # Layers that a checkpoint lacks are drawn at random, from the user's generator.
         with quiet_loading(), torch.random.fork_rng(devices=[]):
             return getattr(kind, "from_pretrained", kind)(str(name), **options)
-    except (OSError, RuntimeError, ValueError) as error:
+    except (ImportError, OSError, RuntimeError, TypeError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise ValueError(f"Could not load {str(name)!r}. {advice} ({cause})") from error
