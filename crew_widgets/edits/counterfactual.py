@@ -121,7 +121,8 @@ class Search:
         for doublings in range(1, len(order).bit_length() + 1):
             words = order[: 2**doublings]
             changes = [change for move in kinds for change in on_each_side(moves, move, words)]
-            changes += [union(on_each_side(moves, kinds[-1], words))] * self.e.is_match
+            if self.e.is_match:
+                changes.append(union(on_each_side(moves, moves.differ, words)))
             flipping = filter(self.trials.flips, sorted(self._ask(changes), key=self._cost))
             if (found := next(flipping, None)) and self.trials.recurs(found, flipping=True):
                 self.best = found

@@ -34,7 +34,7 @@ def is_code(word: str) -> bool:
 def likeness(first: Sequence[str], second: Sequence[str]) -> Floats:
     """For every two words, their spelling's likeness, and more where both are numbers or codes."""
     spelling = cosines([*first, *second])[: len(first), len(first) :]
-    numbers = np.outer(*([has_digit(word) for word in words] for words in (first, second)))
+    numbers = np.outer(list(map(has_digit, first)), list(map(has_digit, second)))
     forms = [np.array([_form(word) for word in words], dtype=str) for words in (first, second)]
     return spelling + numbers * (0.15 + 0.3 * (forms[0][:, None] == forms[1]))
 
@@ -74,9 +74,9 @@ class Counterparts:
                     self._join(a, b)
         self._join_moved(left, right)
         self._join_alike(self._free(left), self._free(right))
-        for (first, second), (a, b) in zip(self._runs, runs, strict=True):
-            self._place(first, right, b)
-            self._place(second, left, a)
+        for (first, second), run in zip(self._runs, runs, strict=True):
+            self._place(first, right, run[1])
+            self._place(second, left, run[0])
 
     def _free(self, field: Field) -> list[int]:
         return [index for index in field.indices if index not in self.of]

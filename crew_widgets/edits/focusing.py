@@ -11,7 +11,7 @@ from crew_widgets._utils.arrays import Floats
 from crew_widgets.edits.cause import Cause, twins, twins_elsewhere, unproven
 from crew_widgets.edits.counterparts import RELATED, has_digit, likeness
 from crew_widgets.edits.narrowing import Search, fewest
-from crew_widgets.edits.steps import Change, Step, union, words_of
+from crew_widgets.edits.steps import NO_CHANGE, Change, Step, union, words_of
 from crew_widgets.edits.suspects import is_swap
 from crew_widgets.edits.trials import Trials
 
@@ -63,6 +63,8 @@ class Focus:
         if len(kept) == len(parts):
             return self.change
         change = union(kept)
+        if not any(step.removed for step in change) and self._are_rival_names(columns[0]):
+            return self.change
         longest = max(len(moves.fields[at].spans) for at in columns[0])
         if len(columns) == 1 and longest <= np.clip(len(moves.pair) // 6, 2, _SHORT):
             yield [rest := union(parts) - change]
@@ -82,11 +84,16 @@ class Focus:
                 key = (-1, next(c[0] for c in moves.columns if step.field in c))
             groups.setdefault(key, set()).add(step)
 
-        def promise(part: Change) -> tuple[float, bool, bool]:
+        def promise(part: Change) -> tuple[bool, float, bool, bool]:
             own = words_of(part)
             both = list({*own, *(moves.facing.get(index, index) for index in own)})
-            is_number = any(has_digit(moves.pair.words[index]) for index in own)
-            return (float(self.support[both].sum()) if own else math.inf), is_number, len(both) > 1
+            texts = [moves.pair.words[index] for index in own]
+            only_recases = (
+                any(s.copied and s.removed for s in part)
+                and len({t.casefold() for t in texts}) == 1
+            )
+            strength = float(self.support[both].sum()) if own else math.inf
+            return not only_recases, strength, any(map(has_digit, texts)), len(both) > 1
 
         return sorted(map(frozenset, groups.values()), key=promise, reverse=True)
 
@@ -128,18 +135,27 @@ class Focus:
         return Cause(removal) if self.carries(removal) else guess
 
     def _unlike_or_extra(self, cause: Cause, step: Step) -> Search[Cause]:
-        """A conflict takes two words. Their places do not show that, so each is removed."""
+        """A conflict takes two words, and the same edit to either one ends it.
+
+        Where words stand does not show that: a stray word may face an idle one.
+        """
         moves, trials, words = self.moves, self.trials, self.moves.pair.words
         own, other = words_of([step]), moves.pair.counterpart[step.field]
         if other is None or any(moves.field_at[i] not in (step.field, other) for i in own):
             return cause
         counts = partial(self._counts, cause=cause, share=0.75)
+        mend = self._given if step.copied else self._removed
         if len(own) == 2 and step.removed and step.copied:
-            is_alone = all(len(moves.fields[at].spans) == 1 for at in (step.field, other))
-            if is_alone or likeness([words[own[0]]], [words[own[1]]])[0, 0] >= RELATED:
+            if (
+                self._are_rival_names((step.field, other))
+                or likeness([words[own[0]]], [words[own[1]]])[0, 0] >= RELATED
+            ):
                 return cause
-            yield (removals := [moves.remove(moves.field_at[index], [index]) for index in own])
-            worse, better = sorted(removals, key=trials.gain)
+            for mend in (self._removed, self._given):
+                yield (edits := [mend(index) for index in own])
+                worse, better = sorted(edits, key=trials.gain)
+                if counts(better):
+                    break
             is_idle = worse and worse in trials and not self._counts(worse, cause, 0.4)
             if not (is_idle and counts(better) and self.carries(better)):
                 return cause
@@ -147,15 +163,29 @@ class Focus:
         if len(own) > 1:
             return cause
         across = other if moves.field_at[own[0]] == step.field else step.field
-        parts = [moves.remove(across, [index]) for index in self._unshared(across)]
+        parts = [mend(index) for index in self._unshared(across)]
         yield [union(parts)]
         if not counts(union(parts)):
             return cause
-        parts = yield from fewest(trials, parts, counts, 4)
+        is_ranked = mend == self._removed  # impacts say nothing about giving a word
+        parts = yield from fewest(trials, parts, counts, 6, is_ranked=is_ranked)
         if len(parts) > 1:
             return cause
         yield [replacement := moves.replace(words_of(parts[0])[0], own[0])]
         return Cause(replacement) if self.carries(replacement) else cause
+
+    def _are_rival_names(self, column: tuple[int, ...]) -> bool:
+        """Whether two short values share no word, so that each reads as a whole."""
+        fields = [self.moves.fields[at] for at in column]
+        is_short = all(0 < len(field.spans) <= _SHORT for field in fields)
+        return is_short and not any(map(self.moves.is_shared, fields[0].indices))
+
+    def _removed(self, index: int) -> Change:
+        return self.moves.remove(self.moves.field_at[index], [index])
+
+    def _given(self, index: int) -> Change:
+        other = self.moves.pair.counterpart[self.moves.field_at[index]]
+        return NO_CHANGE if other is None else self.moves.give(other, [index])
 
     def _counts(self, change: Change, cause: Cause, share: float = SHARE) -> bool:
         return self.trials.gain(change) >= share * self.trials.gain(cause.change)

@@ -69,7 +69,7 @@ def _unlike_scalar(value: Any, name: str, avoid: Collection[str]) -> Any:
     if isinstance(value, dt.date):
         return value - dt.timedelta(days)
     if isinstance(value, np.datetime64):
-        return (value - np.timedelta64(days, "D")).astype(value.dtype)
+        return np.subtract(value, np.timedelta64(days, "D")).astype(value.dtype)
     if isinstance(value, dt.timedelta | np.timedelta64):
         return value * 3
     if isinstance(value, dt.time):

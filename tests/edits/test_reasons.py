@@ -65,6 +65,16 @@ SENTENCES = {
         {"title": "red air max shoe men"},
         {"title": "air max running shoe blue"},
     ),
+    "The title differs: “teal” / “mauve”. If they agreed: 0.90, a match.": (
+        lambda a, b: verdict(tokens(a["title"]) & tokens(b["title"]) & {"teal", "mauve"}),
+        {"title": "teal air max shoe men"},
+        {"title": "air max running shoe mauve"},
+    ),
+    "The brand differs: “Norvik” / “Wave Inc.”. If they agreed: 0.90, a match.": (
+        lambda a, b: verdict(tokens(a["brand"]) & tokens(b["brand"])),
+        {"brand": "Norvik"},
+        {"brand": "Wave Inc."},
+    ),
     "The left model and the right title share “KD40X”. If they differed: 0.10, a non-match.": (
         lambda a, b: verdict(tokens(a["model"]) & tokens(b["title"])),
         {"model": "KD40X", "title": "tv KD40X"},
