@@ -20,11 +20,11 @@ import crew_widgets as cw
 
 # The matcher, its data, the pairs in a trial, and the trials of each fault.
 SETUPS = [("rule", "people", 600, 2), ("tree", "people", 600, 2), ("tree", "papers", 600, 1)]
-SETUPS += [("neural", "people", 300, 1)]
+SETUPS += [("MLP", "people", 600, 1), ("MiniLM", "titles", 300, 1)]
 CLEAN = {"clean": 0.01, "10% of labels wrong": 0.1, "labels shuffled": 0.0}
 CLEAN_TRIALS = 3  # for each trial of a fault
 LEAST_ERRORS = 12  # a fault to which the matcher is all but immune makes no trial
-SUMMARISED = 5
+SUMMARISED = 4
 
 
 def by_permutation(crew: cw.Crew, pairs: pd.DataFrame) -> list[str]:
@@ -61,7 +61,7 @@ def trial(job: dict[str, Any]) -> list[dict[str, Any]]:
         return [{**job, "any": bool(d.findings), "calls": d.n_calls / len(pairs), "text": str(d)}]
 
     fault = FAULTS[job["fault"]]
-    name, host = rng.sample(world.keys[:2], 2)
+    name, host = world.place(rng)
     name = fault.attribute or name
     pairs = table(fault.pairs(world, name, host, rng, job["pairs"]))
     crew = cw.Crew(fault.planted_in(matcher, name), progress=False)
@@ -125,7 +125,7 @@ def measure(job: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def jobs_of(args: Any) -> list[dict[str, Any]]:
-    shared = {"data": str(args.data), "split": args.split, "baselines": args.split == "test"}
+    shared = {"data": str(args.data), "split": args.split, "baselines": not args.alone}
     jobs = [{**shared, "fault": "S-WA", "matcher": "tree", "world": "S-WA", "turn": 0}]
     for matcher, world, pairs, turns in SETUPS:
         faults = {
@@ -166,12 +166,13 @@ def report(rows: pd.DataFrame) -> None:
 def main() -> None:
     parser = common.parser(__doc__)
     parser.add_argument("--split", default="test", help="valid has no held-out faults: tune on it")
-    parser.add_argument("--matchers", nargs="+", default=["rule", "tree", "neural"])
+    parser.add_argument("--matchers", nargs="+", default=["rule", "tree", "MLP", "MiniLM"])
     parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--alone", action="store_true", help="without the baselines")
     args = parser.parse_args()
-    if "neural" in args.matchers:
-        sound_matcher("neural", "people", args.data)  # trained here, so that no two workers do it
-    results = common.Results(f"diagnosis-{args.split}")
+    if "MiniLM" in args.matchers:
+        common.matcher(args.data, "S-DA")  # trained here, so that no two workers do it
+    results = common.Results(f"diagnosis-{args.split}{'-alone' * args.alone}")
 
     def key(job: dict[str, Any]) -> tuple[Any, ...]:
         return tuple(job[name] for name in ("fault", "matcher", "world", "turn"))

@@ -10,14 +10,14 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+import common
 import numpy as np
 import pandas as pd
-from common import SMALL
 from scipy.special import expit, logit
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.neural_network import MLPClassifier
 
 import crew_widgets as cw
-from crew_widgets._utils.files import cache_folder
 
 Record = dict[str, str]
 Labelled = tuple[Record, Record, int]
@@ -27,6 +27,7 @@ _LAST = "Abbott Brandt Costa Dufour Eriksen Fischer Gomez Haddad Ivanov Jensen K
 _STREETS = "Alder Birch Canal Dock Ferry Garden Harbour Iron Jubilee Kiln Lantern Mill Quarry"
 _CITIES = "Aberdeen Bristol Cardiff Dundee Exeter Glasgow Ipswich Leeds Norwich Oxford Swansea York"
 _JUNK = "ref import dup tmp old copy legacy batch export merged scan manual draft review"
+_KEYS = {"people": ["name", "street", "phone"], "papers": ["title", "authors"], "titles": ["title"]}
 _TYPOS, _WRONG_LABELS = 0.08, 0.01
 
 
@@ -62,7 +63,11 @@ class World:
 
     @property
     def keys(self) -> list[str]:
-        return ["name", "street", "phone"] if self.name == "people" else ["title", "authors"]
+        return _KEYS[self.name]
+
+    def place(self, rng: Random) -> list[str]:
+        """An attribute for a fault, and another to move its value to."""
+        return ["title", "authors"] if self.name == "titles" else rng.sample(self.keys[:2], 2)
 
     def match(self, rng: Random) -> tuple[Record, Record]:
         if self.name == "people":
@@ -104,17 +109,14 @@ def _ratios(pairs: list[Any]) -> Any:
 def sound_matcher(kind: str, name: str, data: Path) -> Any:
     if kind == "rule":
         return lambda pairs: (_ratios(pairs) >= 0.8).all(axis=1)
-    train = World(name, data, "train").pairs(Random(0), 4000, wrong=0)
-    if kind == "tree":
-        model = HistGradientBoostingClassifier(max_iter=40, random_state=0)
-        model.fit(_ratios([pair[:2] for pair in train]), [pair[2] for pair in train])
-        return lambda pairs: model.predict_proba(_ratios(pairs))[:, 1]
-    from crew_widgets.demo.training import fine_tune
-
-    folder = cache_folder() / "matchers" / Path(SMALL).name / name
-    if not folder.exists():
-        fine_tune(table(train), folder, base=SMALL, epochs=2, learning_rate=2e-4)
-    return cw.TransformerMatcher(folder)
+    if kind == "MiniLM":
+        return common.matcher(data, "S-DA")
+    train = World(name, data, "train").pairs(Random(0), 3000, wrong=0)
+    model = {
+        "tree": HistGradientBoostingClassifier(max_iter=40, random_state=0),
+        "MLP": MLPClassifier((32, 16), learning_rate_init=0.01, random_state=0),
+    }[kind].fit(_ratios([pair[:2] for pair in train]), [pair[2] for pair in train])
+    return lambda pairs: model.predict_proba(_ratios(pairs))[:, 1]
 
 
 @dataclass(frozen=True)

@@ -79,12 +79,15 @@ class Candidates:
                 yield Format(said, column, form)
             yield from (Synonyms(said, column, both) for both in self._recurring(column, _swaps))
         for value in self._recurring(column, _values):
-            yield from (Placeholder(said, column, value, blanked) for blanked in (True, False))
+            yield from (
+                Placeholder(said, column, value, blanked, example) for blanked in (True, False)
+            )
         for word in self._recurring(column, _words, self._companions):
             yield Words(said, column, self._companions(column, word))
 
     def _misplaced(self, column: str, host: str) -> Iterator[Cause]:
-        if sum(map(Misplaced(self._said, column, host, (1, 0), False).holds, self._errors)):
+        widest = Misplaced(self._said, column, host, (1, 0), False)
+        if sum(map(widest.holds, self._errors)) >= LEAST_ERRORS:
             for only_blank, sides in product((True, False), [(1,), (0,), (1, 0)]):
                 yield Misplaced(self._said, column, host, sides, only_blank)
 

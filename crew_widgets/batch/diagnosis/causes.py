@@ -44,9 +44,8 @@ class Cause(ABC):
     def undone(self, cells: Cells) -> RecordPair | None:
         if not self.holds(cells):
             return None
-        moves = Moves(cells.pair)
-        change = self._change(moves, cells.get(self.column), cells)  # type: ignore[arg-type]
-        return moves.records(change) if change else None
+        change = self._change(cells.moves, cells[self.column], cells)
+        return cells.moves.records(change) if change else None
 
     def wording(self, fixed: Sequence[Cells]) -> Wording:
         """The cause in words, as it shows in the errors that it fixes."""
@@ -60,6 +59,11 @@ class Cause(ABC):
 
     @abstractmethod
     def _wording(self, seen: list[Cell], fixed: Sequence[Cells]) -> Wording: ...
+
+    def _filled(self, moves: Moves, cell: Cell, example: Any) -> Change:
+        """Both sides with a real value, in a way that tells against the verdict."""
+        other = unlike(example, self.column) if self.said_match else example
+        return moves.put(cell.positions[0], example) | moves.put(cell.positions[1], other)
 
     @property
     def _effect(self) -> str:
@@ -80,8 +84,7 @@ class Blank(Cause):
         if cell.blanks == 1:
             at = right if cell.fields[0].spans else left
             return moves.differ(at) if self.said_match else moves.agree(at)
-        other = unlike(self.example, self.column) if self.said_match else self.example
-        return moves.put(left, self.example) | moves.put(right, other)
+        return self._filled(moves, cell, self.example)
 
     def _wording(self, seen: list[Cell], fixed: Sequence[Cells]) -> Wording:
         both = self.patterns == ((0, 1),)
@@ -154,7 +157,7 @@ class Format(Cause):
     others: tuple[str, ...] = ()  # further attributes, where one export has changed them all
 
     def holds(self, cells: Cells) -> bool:
-        return bool(self._written_otherwise(cells))
+        return self.column in cells and bool(self._written_otherwise(cells))
 
     def wording(self, fixed: Sequence[Cells]) -> Wording:
         return self._wording([c for cells in fixed for c in self._written_otherwise(cells)], fixed)
@@ -236,6 +239,7 @@ class Placeholder(Cause):
 
     value: str
     blanked: bool  # undone by a blank, or else by a value that tells against the verdict
+    example: Any = field(compare=False)
 
     def _holds(self, cell: Cell, cells: Cells) -> bool:
         return bool(cell.sides_with(self.value))
@@ -244,6 +248,8 @@ class Placeholder(Cause):
         sides = cell.sides_with(self.value)
         if self.blanked:
             return NO_CHANGE.union(*(moves.remove(cell.positions[side]) for side in sides))
+        if len(sides) == 2:
+            return self._filled(moves, cell, self.example)
         return (moves.differ if self.said_match else moves.agree)(cell.positions[sides[-1]])
 
     def _wording(self, seen: list[Cell], fixed: Sequence[Cells]) -> Wording:
@@ -279,7 +285,7 @@ class Misplaced(Cause):
         if self._is_swapped(cell, host):
             return change | moves.agree(host.positions[side])
         # Words that the other record has in the host attribute too belong there as well.
-        is_stray = "".join(cell.words[1 - side]) not in "".join(host.words[1 - side])
+        is_stray = cell.joined[1 - side] not in host.joined[1 - side]
         return change | moves.remove(host.positions[side], words) if is_stray else change
 
     @staticmethod

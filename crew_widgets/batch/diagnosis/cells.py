@@ -9,6 +9,7 @@ from typing import Any
 
 from crew_widgets.batch.diagnosis import forms
 from crew_widgets.core.pair import Field, Pair, RecordPair
+from crew_widgets.edits.moves import Moves
 
 _SHORTEST_CODE = 3
 _LONGEST_CODE = 300
@@ -64,6 +65,10 @@ class Cell:
         return left, right
 
     @cached_property
+    def joined(self) -> tuple[str, ...]:
+        return tuple(map("".join, self.words))
+
+    @cached_property
     def unshared(self) -> tuple[set[str], set[str]]:
         left, right = map(set, self.words)
         return left - right, right - left
@@ -117,8 +122,8 @@ class Cell:
     def found_in(self, host: Cell, sides: Sequence[int]) -> tuple[int, list[int]] | None:
         """A side whose host attribute holds the other side's value, and the words that do."""
         for side in sides if self.blanks < 2 and not self.is_same else ():
-            wanted, words = "".join(self.words[1 - side]), host.words[side]
-            if _SHORTEST_CODE <= len(wanted) <= _LONGEST_CODE and wanted in "".join(words):
+            wanted, words = self.joined[1 - side], host.words[side]
+            if _SHORTEST_CODE <= len(wanted) <= _LONGEST_CODE and wanted in host.joined[side]:
                 for start in range(len(words)):
                     run, stop = "", start
                     while stop < len(words) and len(run) < len(wanted):
@@ -136,6 +141,10 @@ class Cells(dict[str, Cell]):
         for at, (field, other) in enumerate(zip(pair.fields, pair.counterpart, strict=True)):
             if field.side == "left" and other is not None:
                 self[field.column] = Cell((field, pair.fields[other]), (at, other))
+
+    @cached_property
+    def moves(self) -> Moves:
+        return Moves(self.pair)
 
 
 @dataclass(frozen=True)

@@ -34,15 +34,21 @@ class Search:
         self._considered = considered
         self._errors = np.flatnonzero(said != labels)
         self._open = np.ones(len(self._errors))  # how far each error is still unexplained
-        self._contenders = 1
+        self._contenders = 0
 
     def run(self, trials: Sequence[Trial]) -> list[Trial]:
         """The trials that stand, each for errors of its own, most fixed net first."""
-        live = self._screened(trials)
-        self._contenders = max(
-            1, len({frozenset(t.errors.flipped) for t in live if t.net.mean > 0})
-        )
         found: list[Trial] = []
+        waiting, before = list(trials), math.inf
+        # Each pass keeps calls back for counting. What it does not need goes to further causes.
+        while 0 < len(waiting) < before:
+            before = len(waiting)
+            self._choose(self._screened(waiting), found)
+            waiting = [trial for trial in waiting if not trial.errors.scores]
+        return sorted(found, key=lambda trial: round(trial.broken.mean) - round(trial.fixed.mean))
+
+    def _choose(self, live: list[Trial], found: list[Trial]) -> None:
+        self._contenders += len({frozenset(t.errors.flipped) for t in live if t.net.mean > 0})
         while len(found) < MOST_FINDINGS and (live := [t for t in live if self._may_stand(t)]):
             best = self._narrowest(max(live, key=self._gain), live)
             if self._count(best):
@@ -51,7 +57,6 @@ class Search:
             if self._stands(best):
                 found.append(best)
                 self._open *= 1 - best.chances(self._errors)
-        return sorted(found, key=lambda trial: -round(trial.fixed.mean) + round(trial.broken.mean))
 
     def _screened(self, trials: Sequence[Trial]) -> list[Trial]:
         live = sorted(trials, key=self._promise, reverse=True)
@@ -117,7 +122,7 @@ class Search:
         fixed, broken = round(own * trial.fixed.low), round(trial.broken.high)
         # Making values agree or differ mends a few errors of any matcher, so that must show more.
         level = _FIXES_BY_CHANCE / (10 if trial.cause.detail == 1 else 1)
-        if binom.sf(fixed - 1, fixed + broken, 0.5) * self._contenders > level:
+        if binom.sf(fixed - 1, fixed + broken, 0.5) * max(self._contenders, 1) > level:
             return False
         is_chance = self._chance_under_random_labels(trial) * self._considered > _FOCUS_BY_CHANCE
         return not is_chance and self._goes_with_errors(trial)
