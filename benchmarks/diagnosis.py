@@ -18,13 +18,17 @@ from sklearn.metrics import f1_score
 
 import crew_widgets as cw
 
-# The matcher, its data, the pairs in a trial, and the trials of each fault.
-SETUPS = [("rule", "people", 600, 2), ("tree", "people", 600, 2), ("tree", "papers", 600, 1)]
-SETUPS += [("MLP", "people", 600, 1), ("MiniLM", "titles", 300, 1)]
+# The matcher, its data, the pairs in a trial, and the trials of each clean kind.
+SETUPS = [
+    ("rule", "people", 600, 3),
+    ("tree", "people", 600, 3),
+    ("tree", "papers", 600, 3),
+    ("MLP", "people", 600, 3),
+    ("MiniLM", "titles", 300, 1),
+]
 CLEAN = {"clean": 0.01, "10% of labels wrong": 0.1, "labels shuffled": 0.0}
-CLEAN_TRIALS = 3  # for each trial of a fault
 LEAST_ERRORS = 12  # a fault to which the matcher is all but immune makes no trial
-SUMMARISED = 4
+SUMMARISED = 3
 
 
 def by_permutation(crew: cw.Crew, pairs: pd.DataFrame) -> list[str]:
@@ -127,14 +131,14 @@ def measure(job: dict[str, Any]) -> list[dict[str, Any]]:
 def jobs_of(args: Any) -> list[dict[str, Any]]:
     shared = {"data": str(args.data), "split": args.split, "baselines": not args.alone}
     jobs = [{**shared, "fault": "S-WA", "matcher": "tree", "world": "S-WA", "turn": 0}]
-    for matcher, world, pairs, turns in SETUPS:
+    for matcher, world, pairs, clean in SETUPS:
         faults = {
-            name: turns
+            name: args.turns
             for name, fault in FAULTS.items()
             if (args.split == "test" or not fault.held_out)
             and (world == "people" or not fault.attribute)
         }
-        for fault, count in (faults | dict.fromkeys(CLEAN, CLEAN_TRIALS * turns)).items():
+        for fault, count in (faults | dict.fromkeys(CLEAN, clean * args.turns)).items():
             setup = {"fault": fault, "matcher": matcher, "world": world, "pairs": pairs}
             jobs += [{**shared, **setup, "turn": turn} for turn in range(count)]
     return [job for job in jobs if job["matcher"] in args.matchers]
@@ -169,6 +173,7 @@ def main() -> None:
     parser.add_argument("--matchers", nargs="+", default=["rule", "tree", "MLP", "MiniLM"])
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--alone", action="store_true", help="without the baselines")
+    parser.add_argument("--turns", type=int, default=1, help="more gives so many times the trials")
     args = parser.parse_args()
     if "MiniLM" in args.matchers:
         common.matcher(args.data, "S-DA")  # trained here, so that no two workers do it
@@ -177,9 +182,9 @@ def main() -> None:
     def key(job: dict[str, Any]) -> tuple[Any, ...]:
         return tuple(job[name] for name in ("fault", "matcher", "world", "turn"))
 
-    done = set(map(key, results.rows))
-    results.run(measure, [job for job in jobs_of(args) if key(job) not in done], args.workers)
-    report(pd.DataFrame([row for row in results.rows if row["matcher"] in args.matchers]))
+    jobs, done = {key(job): job for job in jobs_of(args)}, set(map(key, results.rows))
+    results.run(measure, [job for name, job in jobs.items() if name not in done], args.workers)
+    report(pd.DataFrame([row for row in results.rows if key(row) in jobs]))
 
 
 if __name__ == "__main__":

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from filelock import lock_descriptor, unlock_descriptor
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 _HEAD_BYTES = 4096
@@ -66,29 +67,36 @@ def write_whole(path: str | Path, content: str | bytes) -> None:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Hold a file, made if need be, against other runs.
-
-    The lock is the system's, on the file itself: it holds under every name of the file, and ends
-    with the process. Windows would then keep readers out too, so there a file beside it serves.
-    """
-    target = path.with_name(f"{path.name}.lock") if os.name == "nt" else path
+    """Hold a file, made if need be, against other runs. The lock ends with the process."""
     if not path.exists():
         path.touch()
-    mode = os.O_RDWR if os.access(path, os.W_OK) else os.O_RDONLY
-    descriptor = os.open(target, mode | os.O_CREAT, 0o666)
-    try:
-        if not lock_descriptor(descriptor, blocking=False):
+    with ExitStack() as held:
+        try:
+            held.enter_context(_system_lock(path))
+        except (BlockingIOError, Timeout):
             raise ValueError(
                 f"{path} is in use: another run is writing it. Wait for that one to end, or give "
                 "this run another path."
-            )
-        _locks.add(descriptor)
-        try:
+            ) from None
+        yield
+
+
+@contextmanager
+def _system_lock(path: Path) -> Iterator[None]:
+    """A lock on the file itself holds under every name of it, and leaves nothing behind."""
+    if sys.platform == "win32":  # there it would keep readers out too
+        with FileLock(f"{path}.lock", timeout=0):
             yield
-        finally:
-            _locks.discard(descriptor)
-            unlock_descriptor(descriptor)
+        return
+    import fcntl
+
+    descriptor = os.open(path, os.O_RDWR if os.access(path, os.W_OK) else os.O_RDONLY)
+    _locks.add(descriptor)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
     finally:
+        _locks.discard(descriptor)
         os.close(descriptor)
 
 
