@@ -26,6 +26,18 @@ export function verdictBar(view) {
 
   function look() {
     if (view.isConnected) observer.observe(view);
+    else keepInView(false);
+  }
+
+  /** @param {boolean} wanted  Whether the bar follows the reader down the view. */
+  function keepInView(wanted) {
+    clearInterval(timer);
+    timer = 0;
+    removeEventListener("scroll", look, true);
+    if (!wanted) return float(0);
+    addEventListener("scroll", look, true);
+    timer = setInterval(look, LOOK_MS); // scrolling outside our frame sends no event
+    look();
   }
 
   /** @param {number} distance */
@@ -57,14 +69,6 @@ export function verdictBar(view) {
       one(bar, "[data-retry]").hidden = !retry;
     },
 
-    /** @param {boolean} wanted  Whether the bar follows the reader down the view. */
-    keepInView(wanted) {
-      clearInterval(timer);
-      timer = 0;
-      if (!wanted) return float(0);
-      const id = setInterval(() => (view.isConnected ? look() : clearInterval(id)), LOOK_MS);
-      timer = id;
-      look();
-    },
+    keepInView,
   };
 }

@@ -29,7 +29,7 @@ export function enableWhatIf(view, kernel, onDraw) {
   const [found] = all(view, "[data-found]");
   /** @type {Draft} */
   let draft = intact();
-  /** @type {{cell: Cell, before: Draft, text: string | null} | null} */
+  /** @type {{cell: Cell, before: Draft, text: string, isAsScored: boolean} | null} */
   let editing = null;
   let timer = 0;
   let staleness = ""; // says that the model has changed, for as long as it has
@@ -121,7 +121,7 @@ export function enableWhatIf(view, kernel, onDraw) {
     const { cell, before } = editing;
     const text = editing.cell.editor.value;
     cell.fit();
-    if (text === editing.text) return change(before, TYPING_PAUSE_MS);
+    if (text === editing.text && editing.isAsScored) return change(before, TYPING_PAUSE_MS);
     const edits = { ...before.edits, [cell.at]: { text, spared: before.removed } };
     if (text === cell.written.text && !before.removed.length) delete edits[cell.at];
     const { [cell.at]: _, ...drawn } = before.cells;
@@ -129,8 +129,11 @@ export function enableWhatIf(view, kernel, onDraw) {
   }
 
   function closeEditor() {
-    editing?.cell.toggle(false);
+    if (!editing) return;
+    const { cell, before, text, isAsScored } = editing;
+    cell.toggle(false);
     editing = null;
+    if (!isAsScored && cell.editor?.value === text) change(before); // it was only looked at
     bar.keepInView(isEdited());
   }
 
@@ -152,10 +155,10 @@ export function enableWhatIf(view, kernel, onDraw) {
     const wasOpen = editing?.cell === cell;
     closeEditor();
     if (!cell?.editor || wasOpen) return;
-    const isTrue = cell.open(draft.edits[cell.at]);
-    editing = { cell, before: draft, text: isTrue ? cell.editor.value : null };
+    const isAsScored = cell.open(draft.edits[cell.at]);
+    editing = { cell, before: draft, text: cell.editor.value, isAsScored };
     bar.keepInView(true);
-    if (!isTrue) takeTyping();
+    if (!isAsScored) takeTyping();
   });
 
   on(view, "input", "textarea", takeTyping);

@@ -8,7 +8,7 @@ from typing import Any
 
 from crew_widgets.core.edits import Counterfactual
 from crew_widgets.core.explanation import Explanation
-from crew_widgets.core.live import Changes
+from crew_widgets.core.live import Changes, LiveModel
 from crew_widgets.core.values import Records, Value
 from crew_widgets.views.records import Run, Sheet
 from crew_widgets.views.templating import macro
@@ -62,7 +62,7 @@ class WhatIf:
     def flip(self, request: Mapping[str, Any]) -> Counterfactual | None:
         return self._live().flip(self.e, *self._changes(request))
 
-    def _live(self) -> Any:
+    def _live(self) -> LiveModel:
         if self.e.live is None:
             raise ValueError("This explanation has no model. Call crew.connect(e) first.")
         return self.e.live

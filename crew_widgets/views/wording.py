@@ -8,6 +8,7 @@ from crew_widgets.core.explanation import Explanation, Interaction
 from crew_widgets.views.layout import effect, marked, shorten
 
 _DIGITS, _SATURATED_DIGITS, _ALL_DIGITS = 3, 6, 20
+_SLIGHT_MOVE = 0.02
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,10 @@ def without_reasons(e: Explanation) -> str:
             return f"Strongest effect: “{label}”."
         side = "for" if effect(e, cluster) > 0 else "against"
         return f"Strongest evidence {side} a match: “{label}”."
-    if e.threshold is not None and any(
-        attribute.score_without is not None for attribute in e.attributes
-    ):
-        return "No reason found: nothing that was tried moves the score."
+    moves = [abs(a.score_without - e.score) for a in e.attributes if a.score_without is not None]
+    if e.threshold is not None and moves:  # reasons were sought
+        is_still = max(moves) < _SLIGHT_MOVE
+        return f"No reason found{': nothing that was tried moves the score' * is_still}."
     return "No cluster of words weighs enough to tell from zero."
 
 

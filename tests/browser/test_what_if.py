@@ -228,6 +228,9 @@ def test_edits_keep_their_values_types(page):
     host.keep(0).uncheck()
     host.answer()
     host.expect_score(0.9)
+    host.edit("left tags").press("Enter")  # looked at, a list keeps its struck word struck
+    host.answer()
+    host.expect_score(0.9)
     host.edit("left tags").fill("a b | e")
     host.answer()
     assert ({"price": 19.99, "tags": ["a b", "e"]}, {**right, "tags": ["a b"]}) in matcher.pairs

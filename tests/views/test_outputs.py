@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 from dataclasses import replace
+from difflib import SequenceMatcher
 from pathlib import Path
 
 import matplotlib
@@ -22,6 +23,7 @@ from crew_widgets.core.explanation import Attribute
 from crew_widgets.views import fonts, layout
 from crew_widgets.views.records import Sheet
 from crew_widgets.views.templating import STATIC
+from crew_widgets.views.what_if import WhatIf
 from crew_widgets.views.wording import score_text
 
 
@@ -54,6 +56,8 @@ def test_nothing_moves_the_score_is_said_only_where_reasons_were_sought(text_of)
     sought = replace(unsought, attributes=(Attribute("title", 0.0, 0.3),))
     assert "nothing that was tried moves the score" in text_of(sought)
     assert "moves the score" not in text_of(unsought)
+    moved = replace(unsought, attributes=(Attribute("title", 2.0, 0.1),))
+    assert "No reason found." in text_of(moved)
     old = cw.load(Path(__file__).parents[1] / "saved/explanation-1.json")
     assert "moves the score" not in text_of(old)
 
@@ -168,3 +172,25 @@ def test_a_changed_model_is_told_from_a_noisy_one():
     shift[LEFT["title"]] = 0.3  # the intact pair scores as before, and the reason does not
     with pytest.raises(ValueError, match="The model has changed"):
         e.live.what_if(e, [], undone)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        (LEFT, {**RIGHT, "genre": None}),
+        ("sony  bravia tv", "sony walkman"),
+        (
+            {"a": {"city": "York", "tel": ["1"]}, "n": 3},
+            {"a": {"city": "Hull", "tel": []}, "n": 4.5},
+        ),
+    ],
+)
+def test_each_real_reason_gets_its_own_score_when_tried(pair):
+    e = cw.Crew(lambda pairs: [SequenceMatcher(None, *map(str, p)).ratio() for p in pairs]).explain(
+        *pair
+    )
+    assert e.reasons
+    what_if = WhatIf(e)
+    for reason in e.reasons:
+        edits = what_if.trial(reason, reason.score)["edits"]
+        assert what_if.score({"removed": [], "edits": edits}) == what_if.outcome(reason.score)
