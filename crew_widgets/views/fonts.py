@@ -14,8 +14,8 @@ def families_for(text: str) -> tuple[list[str], set[str]]:
     families = list(rcParams["font.family"])
     missing = {char for char in text if not char.isspace()}
     for family in families:
-        path = font_manager.findfont(font_manager.FontProperties(family=[family]))
-        missing -= _covered(FT2Font(path), missing)
+        own = font_manager.findfont(font_manager.FontProperties(family=[family]))
+        missing -= _covered(FT2Font(own), missing)
     for path, font in _installed():
         if not missing:
             break

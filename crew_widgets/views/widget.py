@@ -12,6 +12,7 @@ from IPython.display import publish_display_data
 from crew_widgets._utils.secrets import error_text
 from crew_widgets.core.explanation import Explanation
 from crew_widgets.core.live import ModelChangedError
+from crew_widgets.views.main_thread import MainThread
 from crew_widgets.views.templating import macro, render, sendable, static
 from crew_widgets.views.what_if import WhatIf
 
@@ -29,7 +30,8 @@ class ExplanationWidget(anywidget.AnyWidget):
         self.explanation = explanation
         super().__init__()
         self._copy = self.model_id
-        self.on_msg(self._answer)
+        self._main_thread = MainThread()
+        self.on_msg(self._hear)
         if explanation:
             self._show(explanation)
 
@@ -68,9 +70,11 @@ class ExplanationWidget(anywidget.AnyWidget):
             "explanation", e=e, what_if=self._what_if, interactive=True, live=e.live
         )
 
-    def _answer(self, _widget: Any, request: dict[str, Any], _buffers: Any) -> None:
-        if "id" not in request:  # a subclass has messages of its own
-            return
+    def _hear(self, _widget: Any, request: dict[str, Any], _buffers: Any) -> None:
+        if "id" in request:  # a subclass has messages of its own
+            self._main_thread.run(lambda: self._answer(request))
+
+    def _answer(self, request: dict[str, Any]) -> None:
         reply: dict[str, Any] = {"id": request["id"]}
         self.send({**reply, "started": True})
         try:
