@@ -165,8 +165,10 @@ class CrewExplainer(shap.Explainer):
         check_choice("level", level, _LEVELS)
         self._crew = self._crew or self._record_crew()
         crew = self._crew.with_options(**changes, **(spending(total) if total else {}))
-        rows = _counted(PairList(pairs), changes["progress"])
-        return self.convert([crew.explain(left, right) for left, right in rows], level)
+        listed = PairList(pairs)
+        with listed.advising():
+            found = [crew.explain(*pair) for pair in _counted(listed, changes["progress"])]
+        return self.convert(found, level)
 
     def _of_texts(
         self, inputs: Any, changes: dict[str, Any], total: int | None, level: str, outputs: Any

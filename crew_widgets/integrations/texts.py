@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-import pandas as pd
+import narwhals as nw
 
 from crew_widgets.core.pair import SIDES, TEXT_ATTRIBUTE, Record, RecordPair, Side
 from crew_widgets.core.words import text_of
@@ -72,8 +72,8 @@ class Text:
 
 def listed(inputs: Any) -> list[Any]:
     """One item for each row of a list, a Series, a table or a mapping of columns."""
-    if isinstance(inputs, pd.DataFrame):
-        inputs = inputs.to_dict("list")
+    if isinstance(table := nw.from_native(inputs, pass_through=True), nw.DataFrame):
+        inputs = table.to_dict(as_series=False)
     if isinstance(inputs, str) or (
         isinstance(inputs, Mapping) and isinstance(inputs.get("text"), str)
     ):

@@ -6,6 +6,7 @@ import matplotlib
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import shap
 import transformers
@@ -100,6 +101,7 @@ def test_shaps_plots_draw_the_tokens(tiny, rows):
     [
         lambda rows: rows,
         lambda rows: pd.DataFrame(rows).assign(label=1),
+        pl.DataFrame,
         lambda rows: pd.DataFrame(rows).to_dict("list"),
         lambda rows: (tuple(row.values()) for row in rows),
     ],
