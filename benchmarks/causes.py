@@ -96,7 +96,7 @@ def flips(args: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = common.parser(__doc__)
-    common.add_run_options(parser, pairs=20)
+    common.add_run_options(parser, pairs=16)
     parser.add_argument("--cases", type=int, default=6, help="for each kind of known cause")
     parser.add_argument("--parts", nargs="+", default=["causes", "flips"])
     args = parser.parse_args()

@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from functools import partial
 
-import numpy as np
-
 from crew_widgets._utils.arrays import Floats
 from crew_widgets.edits.cause import Cause, twins, twins_elsewhere, unproven
 from crew_widgets.edits.counterparts import RELATED, has_digit, likeness
@@ -66,7 +64,7 @@ class Focus:
         if not any(step.removed for step in change) and self._are_rival_names(columns[0]):
             return self.change
         longest = max(len(moves.fields[at].spans) for at in columns[0])
-        if len(columns) == 1 and longest <= np.clip(len(moves.pair) // 6, 2, _SHORT):
+        if len(columns) == 1 and longest <= _SHORT:
             yield [rest := union(parts) - change]
             if self.trials.gain(rest) >= SHARE * self.trials.gain(change):
                 return self.change

@@ -11,7 +11,7 @@ from crew_widgets._utils.arrays import Floats
 from crew_widgets.core.edits import Reason
 from crew_widgets.core.scorer import RecordScorer
 from crew_widgets.core.subject import Subject
-from crew_widgets.edits.cause import Cause, unproven
+from crew_widgets.edits.cause import Cause
 from crew_widgets.edits.focusing import Focus
 from crew_widgets.edits.moves import Moves
 from crew_widgets.edits.narrowing import together
@@ -51,14 +51,6 @@ def find_reasons(
     if 0 < len(causes) < MOST_REASONS:
         causes += _in_the_rest(trials, support, found[0], causes[0])
     return _reasons(subject, trials, causes)
-
-
-def attribute_reasons(subject: Subject, threshold: float) -> tuple[Reason, ...]:
-    """Reasons that name whole values, for about one call an attribute. They need no clusters."""
-    if not (trials := _trials(subject, threshold)):
-        return ()
-    found = _screened(trials, np.zeros(len(subject.words)))
-    return _reasons(subject, trials, [unproven(trials.moves, c, trials.is_match) for c in found])
 
 
 def _trials(subject: Subject, threshold: float) -> Trials | None:
@@ -109,8 +101,8 @@ def _reasons(subject: Subject, trials: Trials, causes: list[Cause]) -> tuple[Rea
 
     def rank(cause: Cause) -> tuple[float, int, bool]:
         """Of equally strong reasons, the less obvious one comes first."""
-        _, attributes, _, _ = found = said[cause]
-        return round(trials.gain(cause.change), 9), len(attributes), found.kind == "blank"
+        found = said[cause]
+        return round(trials.gain(cause.change), 9), len(found.attributes), found.kind == "blank"
 
     reasons, named = [], set[int]()
     for cause in sorted(causes, key=rank, reverse=True):

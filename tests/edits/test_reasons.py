@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from toys import LEFT, RIGHT, Recorder, jaccard, same_time
 
 import crew_widgets as cw
-from crew_widgets.edits.reasons import attribute_reasons, find_reasons
+from crew_widgets.edits.reasons import find_reasons
 from crew_widgets.evaluation.causes.cases import conflict, overlap, same, tokens
 
 
@@ -49,6 +49,11 @@ SENTENCES = {
         lambda a, b: verdict(same(a, b, "name")),
         {"name": "Ann Lee", "city": "York"},
         {"name": "Ann Lee", "city": "Hull"},
+    ),
+    "The street agrees: “7 Mill Road”. If they differed: 0.10, a non-match.": (
+        lambda a, b: verdict(same(a, b, "street")),
+        {"street": "7 Mill Road"},
+        {"street": "7 Mill Road"},
     ),
     "The name differs: “Ann Lee” / “Lee Ann”. If they agreed: 0.90, a match.": (
         lambda a, b: verdict(same(a, b, "name")),
@@ -182,14 +187,6 @@ def test_one_attribute_in_forty_is_found():
     record = {f"a{at}": f"v{at}" for at in range(40)}
     found, calls = unaided(each(lambda a, b: not conflict(a, b, "a31")), record, record)
     assert (found[0].attributes, calls <= 25) == (("a31",), True)
-
-
-def test_attributes_alone_cost_about_a_call_each():
-    subject = cw.Crew(same_time).subject(LEFT, RIGHT)
-    assert [(r.kind, r.attributes) for r in attribute_reasons(subject, 0.5)] == [
-        ("unlike", ("time",))
-    ]
-    assert subject.scorer.budget.spent <= len(LEFT) + 2
 
 
 texts = st.lists(st.sampled_from(["a", "b", "B", "c1", "c2", "dd", "&"]), max_size=5).map(" ".join)
