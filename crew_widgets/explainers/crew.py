@@ -174,7 +174,6 @@ class Crew(Explainer):
                 else 15 for each pair, and at least 3,000.
             client: a `dask.distributed` client, whose workers then do the scoring.
         """
-        from crew_widgets.batch.diagnosis.cells import Cutter
         from crew_widgets.batch.diagnosis.run import allowed_calls, diagnose, labelled
 
         check_count("max_calls", max_calls, optional=True)
@@ -191,8 +190,7 @@ class Crew(Explainer):
             client=client,
             delay=0,
         ) as scorer:
-            cut = Cutter(settings.missing, settings.attribute_map)
-            found = diagnose(listed, scorer, cut, threshold=settings.threshold, seed=settings.seed)
+            found = diagnose(listed, scorer, settings)
         return replace(found, explain=lambda row: crew.explain(*listed[row]))
 
     def compare(

@@ -278,6 +278,20 @@ def test_plain_strings_and_mapped_attributes():
     assert d.findings[0].attributes == ("name", "title")
 
 
+def test_an_attribute_that_a_record_lacks_is_blank_and_stays_out_of_other_edits():
+    table = data(blank_brand)
+    pairs = [(a, {k: v for k, v in b.items() if v}) for a, b in cw.records_of(table)]
+    matcher = Recorder(lambda found: strict([(a, {**a, **b}) for a, b in found]))
+    (f,) = diagnose(matcher, pairs, labels=table["label"]).findings
+    assert (f.kind, f.attributes, f.fixed) == ("blank", ("brand",), 30)
+    assert all(right.get("brand", "") is not None for _, right in matcher.pairs)
+
+
+def test_a_list_of_matches_alone_is_diagnosed_with_a_caveat():
+    d = diagnose(strict, data(right_gets(name=lambda a: a["name"].upper()), 1, count=30))
+    assert (d.findings[0].fixed, "one label" in d.notes[0]) == (30, True)
+
+
 def test_failed_pairs_are_left_out_and_a_pickle_holds_no_matcher():
     pairs = data(blank_brand)
     bad = pairs["left_name"].iloc[3]

@@ -45,7 +45,7 @@ class Cause(ABC):
         if not self.holds(cells):
             return None
         change = self._change(cells.moves, cells[self.column], cells)
-        return cells.moves.records(change) if change else None
+        return cells.records(change) if change else None
 
     def wording(self, fixed: Sequence[Cells]) -> Wording:
         """The cause in words, as it shows in the errors that it fixes."""

@@ -10,6 +10,7 @@ from typing import Any
 from crew_widgets.batch.diagnosis import forms
 from crew_widgets.core.pair import Field, Pair, RecordPair
 from crew_widgets.edits.moves import Moves
+from crew_widgets.edits.steps import Change
 
 _SHORTEST_CODE = 3
 _LONGEST_CODE = 300
@@ -136,8 +137,8 @@ class Cell:
 class Cells(dict[str, Cell]):
     """One pair's cells, under the left attributes' names."""
 
-    def __init__(self, pair: Pair) -> None:
-        self.pair = pair
+    def __init__(self, pair: Pair, absent: Sequence[Collection[Any]] = ((), ())) -> None:
+        self.pair, self._absent = pair, absent
         for at, (field, other) in enumerate(zip(pair.fields, pair.counterpart, strict=True)):
             if field.side == "left" and other is not None:
                 self[field.column] = Cell((field, pair.fields[other]), (at, other))
@@ -146,16 +147,44 @@ class Cells(dict[str, Cell]):
     def moves(self) -> Moves:
         return Moves(self.pair)
 
+    def records(self, change: Change) -> RecordPair:
+        """The edited records. An attribute that one lacked stays out, unless it was filled."""
+        left, right = (
+            {k: v for k, v in record.items() if k not in absent or v is not None}
+            if isinstance(record, dict)
+            else record
+            for record, absent in zip(self.moves.records(change), self._absent, strict=True)
+        )
+        return left, right
+
 
 @dataclass(frozen=True)
 class Cutter:
-    """Makes the cells of any pair, with a crew's record settings."""
+    """Makes the cells of any pair. A record that lacks one of its side's `names` is blank there."""
 
-    missing: Any = ""
-    attribute_map: Mapping[str, str] | None = None
+    missing: Any
+    attribute_map: Mapping[str, str] | None
+    names: tuple[tuple[Any, ...], ...]
+
+    @classmethod
+    def of(
+        cls, pairs: Sequence[RecordPair], missing: Any, attribute_map: Mapping[str, str] | None
+    ) -> Cutter:
+        sides = ([p[side] for p in pairs if isinstance(p[side], dict)] for side in (0, 1))
+        names = (dict.fromkeys(name for record in side for name in record) for side in sides)
+        return cls(missing, attribute_map, tuple(map(tuple, names)))
 
     def __call__(self, records: RecordPair) -> Cells:
+        absent = [
+            {} if isinstance(record, str) else {n: None for n in names if n not in record}
+            for record, names in zip(records, self.names, strict=True)
+        ]
+        left, right = (
+            record if isinstance(record, str) else {**record, **blanks}
+            for record, blanks in zip(records, absent, strict=True)
+        )
         try:
-            return Cells(Pair(*records, missing=self.missing, attribute_map=self.attribute_map))
+            pair = Pair(left, right, missing=self.missing, attribute_map=self.attribute_map)
+            return Cells(pair, absent)
         except ValueError:  # too long to edit, so no cause holds for it
             return Cells(Pair({}, {}))

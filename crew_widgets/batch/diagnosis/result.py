@@ -114,6 +114,8 @@ class Diagnosis:
             f"The matcher's verdicts follow {name} alone, though the labels do not."
             for name in self.shortcuts
         ]
+        if self.findings and len(set(self.pairs.labels)) == 1:
+            notes.append("All pairs have one label, so what an undoing would break cannot show.")
         if self.errors:
             row, error = next(iter(self.errors.items()))
             failed = counted(len(self.errors), "pair")

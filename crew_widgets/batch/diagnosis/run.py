@@ -25,6 +25,7 @@ from crew_widgets.batch.scoring import BatchScorer
 from crew_widgets.core.budget import BudgetError
 from crew_widgets.core.labels import meaning, outcome
 from crew_widgets.data.frames import PairList
+from crew_widgets.method.settings import Settings
 
 _CALLS_PER_PAIR, _LEAST_CALLS = 15, 3000
 _SAMPLED_ERRORS, _SAMPLED_RIGHTS = 500, 1000  # to seek recurring words in
@@ -63,13 +64,13 @@ def allowed_calls(max_calls: int | None, count: int) -> int:
     return max_calls
 
 
-def diagnose(
-    pairs: PairList, scorer: BatchScorer, cut: Cutter, *, threshold: float, seed: int
-) -> Diagnosis:
+def diagnose(pairs: PairList, scorer: BatchScorer, settings: Settings) -> Diagnosis:
+    threshold, rng = settings.threshold, np.random.default_rng(settings.seed)
     scores, errors = scorer(pairs)
     # Tables are often sorted by label or by source, so every sample is drawn in a random order.
-    rows = np.random.default_rng(seed).permutation(np.flatnonzero(~np.isnan(scores))).tolist()
+    rows = rng.permutation(np.flatnonzero(~np.isnan(scores))).tolist()
     everything = list(pairs)
+    cut = Cutter.of(everything, settings.missing, settings.attribute_map)
     cells = lru_cache(_CACHED_PAIRS)(lambda at: cut(everything[rows[at]]))
     known, labels = scores[rows], np.array(pairs.labels, dtype=bool)[rows]
     said = known >= threshold

@@ -145,6 +145,8 @@ class Search:
         A real cause either picks the errors out of the pairs with its verdict, or, if it decides
         all of them, leaves errors whose records look unlike those of the right decisions.
         """
+        if self._labels.all() or not self._labels.any():
+            return 0
         verdict = self._said == trial.cause.said_match
         errors = int((verdict & (self._said != self._labels)).sum())
         fixed, broken = round(trial.fixed.low), round(trial.exposed.flips.high)
