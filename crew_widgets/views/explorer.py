@@ -60,11 +60,16 @@ class Explorer(ExplanationWidget):
             self.send({**request, "error": self._failure(error)})
 
     @traitlets.observe("selected", "_attempt")
-    def _open(self, _change: Any) -> None:
-        if self.explanation and self.explanation.counterfactual and self._shown:
-            self._with_counterfactual[self._shown["at"]] = self.explanation
+    def _request(self, _change: Any) -> None:
+        self._main_thread.run(self._open)
+
+    def _open(self) -> None:
         at = self.selected
         shown: dict[str, Any] = {"at": at, "attempt": self._attempt}
+        if shown.items() <= self._shown.items():  # of the clicks that queued, only the last counts
+            return
+        if self.explanation and self.explanation.counterfactual:
+            self._with_counterfactual[self._shown["at"]] = self.explanation
         with self.hold_sync():  # the markup and what it answers reach the browser as one
             self.pinned, self.explanation, self._markup, records = None, None, "", ""
             try:
