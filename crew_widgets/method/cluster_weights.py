@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from crew_widgets._utils.arrays import Floats, Ints
+from crew_widgets.core.noise import doubt, noise_of
+from crew_widgets.core.scorer import RecordScorer
 from crew_widgets.method import sampled
 from crew_widgets.method.estimation import Estimate
 from crew_widgets.method.game import Game
@@ -18,7 +20,7 @@ from crew_widgets.weighters.sampling import all_masks, can_enumerate
 
 _POOL = 1024
 _FREE_SAMPLES = 2**13
-_ROUNDS = 4
+_ROUNDS = 3
 _SURE_AFTER, _SETTLED_ERROR = 2, 0.03  # rounds; the weights' expected error, beside their size
 _RANDOM_SAMPLES = 6  # before the surrogate chooses any
 
@@ -42,6 +44,8 @@ def sampled_weights(survey: Survey, plan: Plan, labels: Ints) -> Weighed:
 
 def modelled_weights(survey: Survey, plan: Plan, labels: Ints) -> Weighed:
     """Score the coalitions that tell most, and run the weighter on the completed game."""
+    if survey.subject.scorer.budget.left == np.inf:
+        survey.subject.single_removals(labels)  # on show, so needed at full precision anyway
     weighed = np.unique(labels[~survey.idle])
     groups = np.where(np.isin(labels, weighed), np.searchsorted(weighed, labels), -1)
     found = _weigh(Game(survey, groups), plan) if len(weighed) else Weighed(Weights(np.zeros(0)))
@@ -81,8 +85,8 @@ def _weigh(game: Game, plan: Plan) -> Weighed:
         plan.weighter, game.completed, k, max(_FREE_SAMPLES, len(game.known)), rng
     )
     if weights.errors is not None:
-        doubt = estimate.errors(np.hypot(game.survey.noise, scorer.drift))
-        weights = Weights(weights.values, weights.fit, np.hypot(weights.errors, doubt))
+        errors = estimate.errors(_noise(game))
+        weights = Weights(weights.values, weights.fit, np.hypot(weights.errors, errors))
     return _described(weights, estimate)
 
 
@@ -102,6 +106,14 @@ def _sample(game: Game, plan: Plan, count: int, rng: np.random.Generator) -> Est
             break
         game.ask(estimate.most_telling(more))
     return estimate
+
+
+def _noise(game: Game) -> float:
+    """How far off one real score may be. Short of enumeration, the nugget covers what is unknown."""
+    scorer = game.survey.subject.scorer
+    if isinstance(scorer, RecordScorer) and (game.is_enumerated or doubt(scorer) == 1):
+        return float(np.hypot(scorer.drift, noise_of(scorer)))
+    return scorer.drift
 
 
 def _is_settled(estimate: Estimate, plan: Plan, rounds: int) -> bool:

@@ -72,12 +72,12 @@ class Estimate:
         return np.sqrt(doubt + to_weights**2 @ slips)
 
     @one_thread()
-    def draws(self, count: int, rng: np.random.Generator) -> Floats:
-        """Rows of plausible `effects`."""
+    def deviations(self, count: int, rng: np.random.Generator) -> Floats:
+        """Rows of plausible errors in `effects`."""
         variances, axes = np.linalg.eigh(self.covariance)
         root = (axes * np.sqrt(variances.clip(min=0))) @ axes.T
         offsets = rng.standard_normal((count // 2, len(root))) @ root
-        return self.effects + np.vstack([offsets, -offsets])
+        return np.vstack([offsets, -offsets])
 
     @one_thread()
     def most_telling(self, count: int) -> Masks:

@@ -20,8 +20,10 @@ _PUBLISHED_WORD_SAMPLES, _PUBLISHED_CLUSTER_SAMPLES = 1000, 200
 _PUBLISHED_WORD_SHARE, _WORD_SHARE = 0.6, 0.45
 _SURVEY_SHARE = 0.25
 _REASON_CALLS, _REASON_SHARE = 25, 0.55  # the share is of what the word stage has left
+_KEPT_FOR_REASONS = 0.4
+_LEAST_CLUSTER_CALLS = 8
 _LEAST_CALLS, _LEAST_WORD_SAMPLES = 30, 10
-_SAMPLES_PER_CLUSTER, _MANY_CLUSTERS, _SAMPLES_PER_FURTHER_CLUSTER = 8, 12, 4
+_SAMPLES_PER_CLUSTER, _MANY_CLUSTERS, _SAMPLES_PER_FURTHER_CLUSTER = 8, 10, 4
 _COSTLY_CALLS, _COSTLY_WORDS, _COSTLY_CALLS_PER_DOUBLING = 60, 40, 20
 
 
@@ -113,7 +115,7 @@ class FrugalPlan(Plan):
 
     def word_allowance(self, subject: Subject) -> float:
         left = subject.scorer.budget.left
-        kept = min(_REASON_CALLS, left / 3) if subject.pair else 0
+        kept = min(_REASON_CALLS, _KEPT_FOR_REASONS * left) if subject.pair else 0
         return min(self.settings.word_samples or math.inf, 2 + _WORD_SHARE * (left - kept))
 
     def cluster_allowance(self, k: int) -> int:
@@ -126,4 +128,4 @@ class FrugalPlan(Plan):
         return min(_LEAST_WORD_SAMPLES, n_words + 2, 2**n_words)
 
     def _least_cluster_calls(self, k: int) -> int:
-        return min(k, 2**k - 2)
+        return min(k, 2**k - 2, _LEAST_CLUSTER_CALLS)

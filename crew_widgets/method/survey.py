@@ -11,12 +11,13 @@ from crew_widgets._utils.arrays import Floats, Masks
 from crew_widgets._utils.numerics import finite
 from crew_widgets.core.budget import BudgetError
 from crew_widgets.core.explanation import Attribute
-from crew_widgets.core.noise import doubt, noise_of
+from crew_widgets.core.noise import noise_of
 from crew_widgets.core.scorer import Readings, RecordScorer
 from crew_widgets.core.subject import Subject
 
 _SAME_LOG_ODDS = 1e-4  # batches of other shapes move a float32 model's logits by less
 _NOISE_MARGIN = 5  # standard deviations of one score
+_LIKELY_NOISE = 0.03  # a smaller move is worth a repeat
 _RANDOM_CONTEXTS = 4
 _CONTEXT_SHARE = 0.6  # of the other words, kept
 
@@ -29,7 +30,6 @@ class Survey:
     idle: Masks  # of attributes whose removal changes nothing
     compared: list[Masks] = field(default_factory=list)  # where two blanks count as agreement
     attributes: tuple[Attribute, ...] = ()
-    noise: float = 0.0
 
     @classmethod
     def literal(cls, subject: Subject) -> Survey:
@@ -57,7 +57,9 @@ def measure_attributes(subject: Subject, threshold: float, rng: np.random.Genera
     names = list(dict.fromkeys(value.column for value in subject.values))
     survey.attributes = tuple(Attribute(name, None, None) for name in names)
     with suppress(BudgetError):
-        scores, log_odds = scorer.read(_blankings(subject, names))
+        masks = _blankings(subject, names)
+        empty = scorer.hide_unseen(subject.widen(survey.idle[None]))  # due anyway; saves a batch
+        scores, log_odds = (row[:-1] for row in scorer.read(np.vstack([masks, empty])))
         bits = (finite(log_odds)[0] - finite(log_odds)[1:]) / np.log(2)
         survey.attributes = tuple(map(Attribute, names, bits.tolist(), scores[1:].tolist()))
     return survey
@@ -69,7 +71,8 @@ def probe_attributes(subject: Subject, threshold: float, rng: np.random.Generato
     if survey.attributes and survey.attributes[0].bits is not None and len(subject):
         with suppress(BudgetError):
             probe = _Probe(survey, rng)
-            survey.compared = probe.compared(threshold)
+            with suppress(ValueError):  # a matcher may have no score for the made-up records
+                survey.compared = probe.compared(threshold)
             survey.idle = probe.idle()
     return survey
 
@@ -89,8 +92,9 @@ class _Probe:
         self.intact = self._read([self.whole])
         self.blanked = self._read([~words for words in self.columns])
         gaps = np.abs(self.blanked.scores - self.intact.scores)
-        if isinstance(scorer := self.subject.scorer, RecordScorer) and gaps.min() < doubt(scorer):
-            survey.noise = noise_of(scorer)
+        scorer, self.noise = self.subject.scorer, 0.0
+        if isinstance(scorer, RecordScorer) and (gaps[gaps > 0] < _LIKELY_NOISE).any():
+            self.noise = noise_of(scorer)
         self.moves = self._compare(self.blanked, self.intact)
 
     def compared(self, threshold: float) -> list[Masks]:
@@ -176,7 +180,7 @@ class _Probe:
         with np.errstate(invalid="ignore"):
             gap = first.log_odds - second.log_odds
         gap = np.where(np.isnan(gap), first.scores - second.scores, gap)
-        is_noise = np.abs(first.scores - second.scores) < _NOISE_MARGIN * self.survey.noise
+        is_noise = np.abs(first.scores - second.scores) < _NOISE_MARGIN * self.noise
         return np.where((np.abs(gap) <= _SAME_LOG_ODDS) | is_noise, 0, np.sign(gap))
 
 

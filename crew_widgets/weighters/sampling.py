@@ -47,6 +47,11 @@ class Design:
         """The matrix that takes the coalitions' scores to the features' regression weights."""
         return self._solved(self.masks)
 
+    def halved(self, rng: np.random.Generator) -> Masks:
+        """The two ends, and one of every other coalition and its complement."""
+        inner = self.masks[2::2]
+        return np.vstack([self.masks[:2], inner ^ (rng.random((len(inner), 1)) < 0.5)])
+
     def regression(self, terms: Masks) -> Floats:
         """The same for some further terms, fitted beside the features."""
         return self._solved(np.hstack([self.masks, terms]))[self.masks.shape[1] :]
