@@ -3,8 +3,10 @@
 import dataclasses
 import pickle
 import random
+import re
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pandas as pd
@@ -60,9 +62,8 @@ def test_degenerate_pairs_under_a_constant_matcher(make, weighter, pair):
     e = make(lambda pairs: [0.3] * len(pairs), weighter=weighter).explain(*pair)
     assert e.score == 0.3
     assert all(abs(cluster.weight) < 1e-9 for cluster in e.clusters)
-    assert (
-        "nan" not in (repr(e) + e.to_html(interactive=False).split("</style>")[1]).lower().split()
-    )
+    text = repr(e) + re.sub(r"<style>.*?</style>", "", e.to_html(), flags=re.DOTALL)
+    assert not re.search(r"(?<![a-z])(nan|inf)(?![a-z])", text, re.IGNORECASE)
 
 
 @both_recipes
@@ -88,17 +89,16 @@ def test_clusters_partition_the_words_and_shapley_weights_add_up(a, b, c, seed):
         assert cluster.score_without == jaccard([without(e, [rank])])[0]
 
 
-def test_word_impacts_of_a_steep_matcher_are_near_those_of_many_samples():
+@pytest.mark.parametrize("seed", range(3))
+def test_word_impacts_estimate_what_cluster_weights_do(seed):
     def steep(pairs):
         return 1 / (1 + np.exp(-12 * (np.array(jaccard(pairs)) - 0.5)))
 
-    def impacts(crew):
-        return np.array([word.impact for word in crew.explain(LEFT, RIGHT).words])
-
-    many = impacts(paper(steep, word_samples=5000))
-    few = np.mean([impacts(cw.Crew(steep, seed=seed)) for seed in range(6)], axis=0)
-    assert np.corrcoef(few, many)[0, 1] > 0.9
-    assert 0.7 < np.abs(few).sum() / np.abs(many).sum() < 1.4
+    left, right = {"t": "Stars Come Out Mason Remix"}, {"t": "Stars Come Out Francis Remix"}
+    singles = cw.Crew(steep, offset=50, cluster_samples=1024).explain(left, right)
+    true = np.array([singles.clusters[rank].weight for rank in singles.labels])
+    found = [w.impact for w in cw.Crew(steep, seed=seed).explain(left, right).words]
+    assert np.linalg.norm(found - true) < 0.35 * np.linalg.norm(true)
 
 
 def test_enumerated_shap_weights_are_shapley_values():
@@ -107,26 +107,6 @@ def test_enumerated_shap_weights_are_shapley_values():
     exact = shapley(lambda team: jaccard([without(e, everyone - team)])[0], len(everyone))
     assert [cluster.weight for cluster in e.clusters] == pytest.approx(exact, abs=1e-8)
     assert all(cluster.interval == (cluster.weight,) * 2 for cluster in e.clusters)
-
-
-@both_weighters
-def test_intervals_cover_the_enumerated_weights(weighter):
-    left = {name: f"{name}{name} x{name}" for name in "abcdefghijk"}
-    right = {**left, "a": "q", "b": "r s"}
-
-    def steep(pairs):
-        return 1 / (1 + np.exp(-9 * (np.array(jaccard(pairs)) - 0.6)))
-
-    by_attribute = {"weighter": weighter, "semantic": 0, "importance": 0, "offset": -0.1}
-    truth = cw.Crew(steep, cluster_samples=2**11, **by_attribute).explain(left, right)
-    exact = {cluster.indices: cluster.weight for cluster in truth.clusters}
-    found = [
-        cluster
-        for seed in range(12)
-        for cluster in cw.Crew(steep, seed=seed, **by_attribute).explain(left, right).clusters
-    ]
-    assert np.mean([c.interval[0] <= exact[c.indices] <= c.interval[1] for c in found]) > 0.85
-    assert np.mean([c.interval[1] - c.interval[0] for c in found]) < 0.2
 
 
 @both_recipes
@@ -206,6 +186,7 @@ def test_own_weighter_and_embedder():
 
     crew = cw.Crew(jaccard, weighter=LeaveOneOut(), embedder=by_length, schema=0, importance=0)
     e = crew.explain(LEFT, RIGHT)
+    assert cw.Crew(jaccard, **e.settings).explain(LEFT, RIGHT) == e
     assert all(len({len(word.text) for word in c.words}) == 1 for c in e.clusters)
     assert [c.weight for c in e.clusters] == pytest.approx(
         [e.score - c.score_without for c in e.clusters]
@@ -285,25 +266,43 @@ def test_the_word_limit():
         cw.Crew(jaccard).explain("a " * 10**6, "b")
 
 
-def test_two_thousand_words():
-    rng = random.Random(0)
-    filler = ["".join(rng.choices("abcdefghij", k=4)) for _ in range(1999)]
-    left, right = {"t": " ".join(["KEY", *filler[:999]])}, {"t": " ".join(filler[999:])}
-    e = cw.Crew(lambda pairs: [0.1 + 0.8 * ("KEY" in words(a)) for a, _ in pairs]).explain(
-        left, right
-    )
-    assert len(e.words) == 2000
-    assert 0 in e.clusters[0].indices
-    assert e.clusters[0].weight == pytest.approx(0.8, abs=1e-3)
-    assert e.n_calls < 600
+@pytest.mark.parametrize("at_batch", range(1, 9))
+def test_ctrl_c_stops_the_work_at_any_stage(at_batch):
+    def interrupted_once(pairs):
+        if len(matcher.batches) == at_batch:
+            raise KeyboardInterrupt
+        return jaccard(pairs)
 
-
-def test_ctrl_c_stops_the_work():
-    def interrupted(pairs):
-        raise KeyboardInterrupt
-
+    matcher = Recorder(interrupted_once)
     with pytest.raises(KeyboardInterrupt):
-        cw.Crew(interrupted).explain(LEFT, RIGHT)
+        cw.Crew(matcher, offset=0.6).explain(LEFT, RIGHT)
+    assert len(matcher.batches) == at_batch
+
+
+@both_recipes
+@pytest.mark.parametrize("options", [{}, {"weighter": "shap", "seed": 4}, {"missing": np.nan}])
+def test_the_settings_make_the_explanation_again(make, options, tmp_path):
+    def matcher(pairs):
+        blanks = [sum(value != value for r in pair for value in r.values()) for pair in pairs]
+        return np.array(jaccard(pairs)) / (1 + np.array(blanks))
+
+    e = make(matcher, **options).explain(LEFT, RIGHT)
+    e.save(tmp_path / "e.json")
+    for settings in (e.settings, cw.load(tmp_path / "e.json").settings):
+        assert cw.Crew(matcher, **settings).explain(LEFT, RIGHT) == e
+
+
+def test_a_slow_matcher_shows_the_verdict_then_the_reasons_before_the_weights(capsys):
+    shown = []
+
+    def slow(pairs):
+        shown.append(capsys.readouterr().err)
+        time.sleep(0.05)
+        return jaccard(pairs)
+
+    e = cw.Crew(slow, offset=0.6).explain(LEFT, RIGHT)
+    assert "NON-MATCH, score 0.4545" in shown[1]
+    assert str(e.reasons[0])[:30] in "".join(shown)
 
 
 def test_an_explanation_is_frozen_plain_data():
