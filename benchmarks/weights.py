@@ -29,7 +29,7 @@ def measure(job: tuple[argparse.Namespace, str, str, int]) -> list[dict[str, Any
     pairs = cw.records_of(common.balanced(args.data, name, 40, args.split))
     row: dict[str, Any] = {"matcher": Path(base).name, "set": name, "row": turn}
     for pair in pairs[turn :: args.pairs]:
-        found = pipeline.partition([crew.subject(*pair)], crew.settings)
+        found = pipeline.partition([crew.subject(*pair)], [crew.settings])
         survey, labels = found.surveys[0], found.labels
         if (k := len(np.unique(labels[~survey.idle]))) in CLUSTERS:
             break

@@ -157,7 +157,7 @@ def clustering(data: Path) -> None:
     crew, rows = cw.Crew.paper(common.matcher(data, "S-IA"), progress=False), []
     pairs = cw.records_of(cw.load_benchmark("S-IA", folder=data))
     for pair in sorted(pairs, key=lambda pair: abs(len(crew.pair(*pair)) - 90))[:3]:
-        edges = pipeline.partition([crew.subject(*pair)], crew.settings).graph.edges
+        edges = pipeline.partition([crew.subject(*pair)], [crew.settings]).graph.edges
         (ours, result), (theirs, (_, bound)) = (
             timed(correlation_clustering, edges),
             timed(full_lp, edges),

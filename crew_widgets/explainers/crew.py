@@ -16,7 +16,7 @@ from crew_widgets.batch.dropped import watched
 from crew_widgets.batch.results import Explanations
 from crew_widgets.batch.run import run
 from crew_widgets.batch.scoring import Scored, batch_scorer
-from crew_widgets.core.explanation import Explanation, FrozenDict
+from crew_widgets.core.explanation import Explanation
 from crew_widgets.core.pair import SIDES, Record, RecordPair, Side
 from crew_widgets.core.subject import Subject
 from crew_widgets.data.frames import PairList, Pairs
@@ -81,7 +81,7 @@ class Crew(Explainer):
         return pipeline.explain(subject, self.settings)
 
     def partition(self, subject: Subject) -> Ints:
-        return pipeline.partition([subject], self.settings).labels
+        return pipeline.partition([subject], [self.settings]).labels
 
     def explain(
         self, left: Any, right: Any, *, perturb: str = "both", counterfactual: bool = False
@@ -208,12 +208,8 @@ class Crew(Explainer):
 
         def explain(left: Record, right: Record) -> list[Explanation]:
             subjects = [crew.subject(left, right) for crew in (self, second)]
-            found = pipeline.explain_together(subjects, self.settings)
-            own = FrozenDict(second.settings.record())
-            return [
-                found[0].connected(self.live),
-                replace(found[1], threshold=threshold, settings=own).connected(second.live),
-            ]
+            found = pipeline.explain_together(subjects, [self.settings, second.settings])
+            return [found[0].connected(self.live), found[1].connected(second.live)]
 
         listed = PairList(pairs)
         scored = (self._scored(listed), second._scored(listed))

@@ -11,16 +11,15 @@ from crew_widgets.core.subject import Subject
 
 _LEAST_LIKENESS = 0.35  # an n-gram cosine
 _PUNCTUATION_LENGTH = 0.25
-_SIZE_EXPONENT = 1.0
 
 
 @dataclass(frozen=True)
 class Comparisons:
     """The terms of the surrogate's linear part: each feature, and each two that hold twins."""
 
+    n_features: int
     twins: Ints  # rows of two features
     common: Floats  # columns that sum up terms, such as all the words that still have their twin
-    relevance: Floats  # the logarithm of each feature's expected share in the variance
 
     @classmethod
     def of(cls, subject: Subject, groups: Ints) -> Comparisons:
@@ -48,13 +47,7 @@ class Comparisons:
             for terms in (other[is_apart], k + term.ravel()):
                 np.add.at(paired, (terms, scope[is_apart]), share[is_apart])
         common = np.hstack([paired, present - paired])
-        mass = np.bincount(own, size, k)
-        relevance = _SIZE_EXPONENT * np.log(mass + 1e-9)
-        return cls(
-            twins,
-            common / np.sqrt((common**2).sum() + 1e-300),
-            relevance - relevance.mean() if k else relevance,
-        )
+        return cls(int(k), twins, common / np.sqrt((common**2).sum() + 1e-300))
 
     def terms(self, masks: Masks) -> Floats:
         first, second = self.twins.T

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +14,7 @@ from crew_widgets.method.comparisons import Comparisons
 from crew_widgets.method.surrogate import Belief, Kernel, Surrogate
 from crew_widgets.method.survey import Survey
 
+_LEAST_SHARE = 0.001
 _ROWS_AT_ONCE = 2048
 
 
@@ -52,15 +54,17 @@ class Game:
     def is_known(self, masks: Masks) -> Masks:
         return np.array([mask.tobytes() in self.known for mask in masks], dtype=bool)
 
-    def split(self, groups: Ints) -> Game:
-        """The game over finer groups, with the samples so far."""
+    def split(self, groups: Ints, effects: Floats) -> Game:
+        """The game over finer groups, with the samples so far. Parts of a strong group may be strong."""
         finer = Game(self.survey, groups)
         parent = np.zeros(finer.n_features, dtype=int)
         parent[groups[groups >= 0]] = self.groups[groups >= 0]
         keys = map(np.ndarray.tobytes, self.masks[:, parent])
         finer.known = dict(zip(keys, self.known.values(), strict=True))
-        relevance = self._kernel.relevance[parent]
-        finer._kernel = Kernel(relevance, self._kernel.scales, finer._kernel.comparisons)
+        shares = (effects**2 / (effects @ effects + 1e-300) + _LEAST_SHARE)[parent]
+        shares /= np.bincount(parent)[parent]
+        expected = np.log(shares / shares.mean())
+        finer._kernel = replace(finer._kernel, scales=self._kernel.scales, expected=expected)
         return finer
 
     @cached_property

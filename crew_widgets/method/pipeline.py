@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
@@ -40,30 +40,30 @@ class Partition:
 
 
 def explain(subject: Subject, settings: Settings) -> Explanation:
-    return explain_together([subject], settings)[0]
+    return explain_together([subject], [settings])[0]
 
 
-def explain_together(subjects: Sequence[Subject], settings: Settings) -> list[Explanation]:
-    """One pair under one or more matchers, weighed over the same clusters."""
+def explain_together(subjects: Sequence[Subject], each: Sequence[Settings]) -> list[Explanation]:
+    """One pair under one or more matchers, over clusters that follow the first one's settings."""
     active = reduce(np.union1d, [subject.active for subject in subjects])
     for subject in subjects:
         subject.active = active  # the matchers' windows may differ
-    plan = RECIPES[settings.recipe].plan(settings)
-    with _working_on(subjects, plan):
-        found = partition(subjects, settings)
-        stages = zip(found.surveys, found.impacts, strict=True)
-        return [_finish(found, survey, impacts, plan) for survey, impacts in stages]
+    plans = [RECIPES[settings.recipe].plan(settings) for settings in each]
+    with _working_on(subjects, plans[0]):
+        found = partition(subjects, each)
+        return list(map(partial(_finish, found), found.surveys, found.impacts, plans))
 
 
-def partition(subjects: Sequence[Subject], settings: Settings) -> Partition:
+def partition(subjects: Sequence[Subject], each: Sequence[Settings]) -> Partition:
     """The stages up to the clusters."""
+    settings = each[0]
     recipe, first = RECIPES[settings.recipe], subjects[0]
     plan = recipe.plan(settings)
     plan.check(len(first))
     if settings.semantic:
         recipe.semantic(first, np.arange(min(len(first), 1)), settings)  # fail before any call
     with _working_on(subjects, plan):
-        surveys = [_survey(subject, plan) for subject in subjects]
+        surveys = list(map(_survey, subjects, map(recipe.plan, each)))
         impacts = [recipe.impacts(survey, plan) for survey in surveys]
     idle = _combined([survey.idle for survey in surveys])
     nodes, node_of = choose_nodes(_combined([first.columns, *(found.units for found in impacts)]))

@@ -7,7 +7,7 @@ are nearly additive, unless the evidence favours a softer link.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -34,13 +34,14 @@ _NODE_WEIGHTS /= _NODE_WEIGHTS.sum()
 
 @dataclass(frozen=True)
 class Kernel:
-    relevance: Floats  # logarithms, one for each feature, beside what its size foretells
+    relevance: Floats  # logarithms, one for each feature, beside what is `expected`
     scales: Floats  # logarithms, in the order of the priors
     comparisons: Comparisons
+    expected: Floats | float = 0.0
 
     @classmethod
     def prior(cls, comparisons: Comparisons) -> Kernel:
-        return cls(np.zeros(len(comparisons.relevance)), _PRIOR_MEANS, comparisons)
+        return cls(np.zeros(comparisons.n_features), _PRIOR_MEANS, comparisons)
 
     @property
     def nugget(self) -> float:
@@ -60,7 +61,7 @@ class Kernel:
         spreads = np.concatenate([np.full(k, _RELEVANCE_SPREAD), _PRIOR_SPREADS])
 
         def loss(values: Floats) -> tuple[float, Floats]:
-            misfit, slopes = Kernel(values[:k], values[k:], self.comparisons)._misfit(
+            misfit, slopes = replace(self, relevance=values[:k], scales=values[k:])._misfit(
                 masks, targets
             )
             surprise = (values - means) / spreads
@@ -69,10 +70,10 @@ class Kernel:
         start = np.concatenate([self.relevance, self.scales])
         options = {"maxiter": _MOST_STEPS, "ftol": 1e-4}
         best = minimize(loss, start, jac=True, bounds=[_BOUNDS] * len(start), options=options).x
-        return Kernel(best[:k], best[k:], self.comparisons)
+        return replace(self, relevance=best[:k], scales=best[k:])
 
     def _shares(self) -> Floats:
-        return np.exp(self.relevance + self.comparisons.relevance) / len(self.relevance)
+        return np.exp(self.relevance + self.expected) / len(self.relevance)
 
     def _rates(self) -> Floats:
         return self._shares() * np.exp(self.scales[0])

@@ -25,7 +25,7 @@ _BASE_SAMPLES, _SAMPLES_PER_WORD = 56, 0.6  # or two for each word, if that is f
 _RANDOM_SHARE = 0.55  # of the first samples; the surrogate chooses the rest
 _TELLING_SHARE = 0.2  # of the strongest effect
 _MOST_SPLITS = 4  # in one round
-_SAMPLES_PER_NEW_UNIT = 1.5
+_SAMPLES_PER_NEW_UNIT = 2
 
 
 @dataclass(frozen=True)
@@ -71,16 +71,17 @@ def refined_impacts(survey: Survey, plan: Plan) -> Impacts:
         if estimate.game.surrogate.is_additive and _is_dense(units, estimate, room):
             # Here each further sample settles one more word exactly, however weak it is.
             units.to_words(list(range(before)))
-            game = game.split(units.labels)
+            game = game.split(units.labels, estimate.effects)
             game.ask(~np.eye(len(units), dtype=bool)[before:])
             further = _SPARE_SAMPLES * 1.0
         else:
             _split_the_strongest(units, np.abs(estimate.effects), room)
-            game = game.split(units.labels)
-            further = effort * _SAMPLES_PER_NEW_UNIT * (len(units) - before)
+            game = game.split(units.labels, estimate.effects)
+            further = effort * (_SAMPLES_PER_NEW_UNIT * (len(units) - before) + _SPARE_SAMPLES)
         if len(units) == before:
             break
-        estimate = _sampled_up_to(game, min(len(game.known) + further, allowed), plan, rng)
+        for goal in (len(game.known) + further / 2, len(game.known) + further):
+            estimate = _sampled_up_to(game, min(goal, allowed), plan, rng)
     samples = max(_FREE_SAMPLES, 8 * len(units))
     values = sampled.run(plan.weighter, estimate.game.completed, len(units), samples, rng).values
     effects = LatentEstimate(estimate.game, plan.design(len(units), samples, rng)).effects
@@ -102,8 +103,8 @@ def _sampled_up_to(
 
 
 def _rounds(n_words: int) -> int:
-    """Enough to get from the first units down to a word, with one to spare on a long pair."""
-    return 1 + int(np.ceil(np.log(max(n_words / (4 * _FIRST_UNITS), 1)) / np.log(3)))
+    """Enough to get from the first units down to a word, at three parts for each split."""
+    return 1 + int(np.ceil(np.log(max(n_words / _FIRST_UNITS, 1)) / np.log(3)))
 
 
 def _is_dense(units: Units, estimate: LatentEstimate, room: float) -> bool:

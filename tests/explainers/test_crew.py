@@ -325,3 +325,12 @@ def test_a_plain_explanation_loads_no_heavy_library():
         "print([m for m in ('torch', 'transformers', 'captum', 'shap') if m in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_each_matcher_of_a_comparison_gives_reasons_at_its_own_threshold():
+    strict = cw.Crew(jaccard, threshold=0.95)
+    both = cw.Crew(jaccard, threshold=0.3).compare(strict, [(LEFT, RIGHT)]).explain(0)
+    for e in (both.first, both.second):
+        assert e.reasons
+        assert all(r.is_match == (r.score >= e.threshold) for r in e.reasons)
+    assert (both.first.is_match, both.second.is_match) == (True, False)

@@ -70,7 +70,7 @@ def test_agreeing_words_weigh_for_a_match_where_two_blanks_agree(matcher, weight
     e = cw.Crew(matcher, weighter=weighter, threshold=threshold).explain(left, right)
     weights = e.attribute_weights()
     assert min(weights["name"], weights["city"]) > 0.1
-    assert weights["job"] < 0.02
+    assert weights["job"] < weights["name"] / 4
     if weighter == "shap":
         assert sum(c.weight for c in e.clusters) == pytest.approx(e.score - e.base_score)
 
