@@ -170,14 +170,21 @@ def test_a_saved_notebook_in_vs_code(page, tmp_path):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", IMPORT_PATH)
         nbformat.write(nbclient.execute(notebook, store_widget_state=False), path)
-    (settings := tmp_path / "code-server/User").mkdir(parents=True)
-    (settings / "settings.json").write_text('{"workbench.colorTheme": "Default Dark Modern"}')
     options = ["--auth=none", "--bind-addr=127.0.0.1:{port}", "--disable-workspace-trust"]
     options += ["--disable-telemetry", "--disable-update-check"]
     with running(tmp_path, "code-server", *options) as address:
         page.goto(f"{address}/?folder={tmp_path}")
-        page.get_by_role("treeitem", name="one.ipynb").click(timeout=60_000)
+        # Until its extensions have loaded, VS Code opens the file as JSON.
+        as_json = page.get_by_role("textbox", name="one.ipynb")
+        as_notebook = page.locator(".notebookOverlay")
+        for _ in range(30):
+            page.get_by_role("treeitem", name="one.ipynb").click(timeout=60_000)
+            as_json.or_(as_notebook).first.wait_for(state="attached", timeout=120_000)
+            if as_notebook.count():
+                break
+            page.get_by_role("tab", name="one.ipynb").click(button="middle")
+            page.wait_for_timeout(2000)
         view = page.frame_locator("iframe.webview").frame_locator("#active-frame").locator(".crew")
-        expect(view).to_contain_text(str(short().reasons[0]), timeout=120_000)
+        expect(view).to_contain_text(str(short().reasons[0]), timeout=60_000)
         expect(view.locator(".crew-plain").first).to_be_hidden()
         assert view.bounding_box()["width"] > 400
