@@ -16,7 +16,6 @@ from crew_widgets import evaluation as ev
 from crew_widgets.evaluation.compare import resampled_means
 
 F1_PAIRS = 1000
-GMASK_BUDGET = {"piece_steps": 5, "piece_samples": 8, "steps": 15, "samples": 8}
 # Benassi et al., ICDE 2024: degradation with BERT-base matchers, in the order of common.SETS.
 PUBLISHED = {
     "Paper LIME": "0.587 0.550 0.495 0.643 0.680 0.607 0.544 0.681 0.656 0.247 0.563 0.624",
@@ -39,7 +38,7 @@ def methods(matcher: Any) -> dict[str, Any]:
         "LIME + OPTICS": ev.LimeOptics(matcher),
         "Mojito drop": ev.Mojito(matcher),
         "Mojito copy": ev.Mojito(matcher, mode="copy"),
-    } | ({"GMASK": ev.GMask(matcher, **GMASK_BUDGET)} if hasattr(matcher, "model") else {})
+    }
 
 
 def measure(job: tuple[argparse.Namespace, str, int, list[str]]) -> list[dict[str, Any]]:
@@ -107,9 +106,7 @@ def main() -> None:
     parser = common.parser(__doc__)
     common.add_run_options(parser, pairs=100)
     parser.add_argument("--base", default=common.SMALL, help="the model to fine-tune, or forest")
-    parser.add_argument(
-        "--slow-pairs", type=int, default=10, help="for GMASK and the paper's second seed"
-    )
+    parser.add_argument("--slow-pairs", type=int, default=10, help="for the paper's second seed")
     parser.add_argument("--methods", nargs="+", help="by default, all")
     parser.add_argument("--plot", type=Path, help="where to draw the curves")
     args = parser.parse_args()
@@ -121,15 +118,13 @@ def main() -> None:
         every = methods(common.matcher(args.data, name, args.base))  # trains it, if need be
         wanted = args.methods or list(every)
         for row in range(len(common.balanced(args.data, name, args.pairs, args.split))):
-            due = [method for method in wanted if method != "GMASK" or row < args.slow_pairs]
-            if missing := [method for method in due if (name, row, method) not in done]:
+            if missing := [method for method in wanted if (name, row, method) not in done]:
                 jobs.append((args, name, row, missing))
     jobs.sort(key=lambda job: job[2])  # so that a run cut short covers every set
     results.run(measure, jobs, args.workers)
     measured = results.table(args)
     late = measured["row"] >= args.slow_pairs
     measured.loc[late & (measured["explainer"] == "Paper LIME"), "stability"] = np.nan
-    measured = measured[~late | (measured["explainer"] != "GMASK")]
     report(args, pd.concat(measured[measured["explainer"] == method] for method in wanted))
 
 

@@ -6,13 +6,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import common
 import numpy as np
@@ -25,8 +20,7 @@ from stock import full_lp
 
 import crew_widgets as cw
 from crew_widgets.clustering import correlation_clustering
-from crew_widgets.matchers.inference import faster_precision
-from crew_widgets.method import pipeline, sampled, signals
+from crew_widgets.method import pipeline
 
 
 def text_pair(data: Path, count: int) -> tuple[dict[str, str], ...]:
@@ -47,62 +41,15 @@ def explain(data: Path) -> None:
         "BERT-base": common.matcher(data, "S-BR", BERT),
     }
     for name, matcher in matchers.items():
-        for count in (10, 100, 2000):
-            for weighter in ("lime", "shap"):
-                crew = cw.Crew(matcher, weighter=weighter, progress=False)
-                crew.explain(*WARM_UP)
-                pair = text_pair(data, count)
-                with peak_memory() as peak, stopwatch() as stages:
-                    seconds, e = timed(crew.explain, *pair)
-                row = {"matcher": name, "words": count, "weighter": weighter, "seconds": seconds}
-                rows.append(
-                    {
-                        **row,
-                        "of which clustering": stages["clustering"],
-                        "calls": e.n_calls,
-                        "peak MB": round(peak["MB"]),
-                    }
-                )
+        crew = cw.Crew(matcher, progress=False)
+        crew.explain(*WARM_UP)
+        for count in (10, 100, 200, 2000, 5000) if name == "cheap" else (10, 100, 2000):
+            pair = text_pair(data, count)
+            with peak_memory() as peak:
+                seconds, e = timed(crew.explain, *pair)
+            row = {"matcher": name, "words": count, "seconds": seconds, "calls": e.n_calls}
+            rows.append({**row, "peak MB": round(peak["MB"])})
     show("explain", rows)
-
-
-@contextmanager
-def stopwatch() -> Iterator[Counter[str]]:
-    """Sums the seconds spent in each stage of the pipeline."""
-    seconds: Counter[str] = Counter()
-
-    def clocked(stage: str, work: Any, *args: Any, **kwargs: Any) -> Any:
-        spent, result = timed(work, *args, **kwargs)
-        seconds[stage] += spent
-        return result
-
-    places = [
-        (pipeline, "partition", "partition"),
-        (pipeline, "correlation_clustering", "clustering"),
-    ]
-    places += [(signals, name, "graph") for name in ("semantic", "schema", "importance")]
-    with ExitStack() as stack:
-        for module, name, stage in [*places, (sampled, "weigh_groups", "cluster weights")]:
-            stack.enter_context(
-                patch.object(module, name, partial(clocked, stage, getattr(module, name)))
-            )
-        yield seconds
-
-
-def stages(data: Path) -> None:
-    rows = []
-    for name, make in (("Crew.paper", cw.Crew.paper), ("Crew", cw.Crew)):
-        make(overlap).explain(*WARM_UP)
-        with stopwatch() as seconds:
-            for data_set in common.SETS:
-                crew = make(common.matcher(data, data_set), progress=False)
-                crew.explain(*cw.records_of(common.balanced(data, data_set, 1))[0])
-        seconds["word impacts"] = (
-            seconds.pop("partition") - seconds["graph"] - seconds["clustering"]
-        )
-        order = ("word impacts", "graph", "clustering", "cluster weights")
-        rows.append({"": name, **{stage: seconds[stage] / len(common.SETS) for stage in order}})
-    show("Mean seconds by stage, over one pair of each set", rows)
 
 
 def memory(data: Path) -> None:
@@ -115,42 +62,6 @@ def memory(data: Path) -> None:
         "Crew.paper, BERT-base, 150 words",
         [{"seconds": seconds, "MB above the models": round(peak["MB"])}],
     )
-
-
-def multiply_rate(precision: torch.dtype | None) -> float:
-    """Operations a second in a bare matrix multiply, by the faster of torch's two libraries."""
-    x, w = (torch.randn(rows, 768, dtype=precision) for rows in (2048, 3072))
-    multiplies = (
-        partial(torch.nn.functional.linear, x, w),
-        partial(torch.ops.mkldnn._linear_pointwise, x, w, None, "none", [], ""),
-    )
-    seconds = min(timed(multiply)[0] for multiply in multiplies for _ in range(20))
-    return 2 * 2048 * 768 * 3072 / seconds
-
-
-def rate(data: Path) -> None:
-    """The time that the model's multiplications need, on real tokens only, beside the time spent."""
-    tuned, rows = common.matcher(data, "S-BR", BERT), []
-    ceilings = {kind: multiply_rate(kind) for kind in (None, faster_precision(tuned.model))}
-    for precision in ceilings:
-        matcher = cw.TransformerMatcher(
-            tuned.model, tuned.tokenizer, reduce_precision=bool(precision)
-        )
-        cw.Crew(matcher, progress=False).explain(*WARM_UP)
-        for name in ("S-BR", "S-IA"):
-            pairs, needed = cw.records_of(common.balanced(data, name, 2)), 0.0
-            with patch.object(matcher, "_score", wraps=matcher._score) as score:
-                crew = cw.Crew(matcher, progress=False)
-                seconds = sum(timed(crew.explain, *pair)[0] for pair in pairs)
-            for (batch,), options in score.call_args_list:
-                tokens = np.array([len(matcher.model_input(*pair)) for pair in batch])
-                # In the last layer, three quarters of the work is done for the first token alone.
-                operations = 24 * 768**2 * (11.25 * tokens + 0.75) + 48 * 768 * tokens**2
-                needed += operations.sum() / ceilings[options.get("precision")]
-            row = {"set": name, "samples in": precision or torch.float32}
-            row["multiply GFLOP/s"] = round(ceilings[precision] / 1e9)
-            rows.append({**row, "seconds": seconds / len(pairs), "share": needed / seconds})
-    show("A whole default explanation beside a bare matrix multiply, BERT-base", rows)
 
 
 def clustering(data: Path) -> None:
@@ -260,7 +171,7 @@ def batch(data: Path) -> None:
 
     rows = []
     with tempfile.TemporaryDirectory() as folder:
-        for count in (1000, 10_000):
+        for count in (100, 1000):
             pairs = cw.demo.pairs(count).filter(regex="brand|model|label")
             with peak_memory() as peak:
                 seconds, es = timed(
@@ -269,18 +180,11 @@ def batch(data: Path) -> None:
                     path=Path(folder, str(count)),
                 )
             opening, explorer = timed(es.widget)
-            turning, _ = timed(
-                setattr,
-                explorer,
-                "_query",
-                {**explorer._query, "sort": "highest score", "search": "a"},
-            )
             row = {"pairs": count, "seconds": seconds, "peak MB": round(peak["MB"])}
             rows.append(
                 {
                     **row,
                     "open the explorer": opening,
-                    "search and sort": turning,
                     "widget KB": len(str(explorer.get_state())) // 1000,
                 }
             )
@@ -304,9 +208,7 @@ PARTS = {
     part.__name__: part
     for part in (
         explain,
-        stages,
         memory,
-        rate,
         clustering,
         plugins,
         start_and_views,

@@ -5,6 +5,7 @@
 >>> crew.explain(*cw.records_of(cw.demo.pairs())[0]).widget()
 """
 
+import random
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -67,10 +68,18 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     if name in _MODULES:
-        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+        return getattr(_load(_MODULES[name]), name)
     if name in __all__:
-        return import_module(f"{__name__}.{name}")
+        return _load(name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def _load(module: str) -> Any:
+    state = random.getstate()  # rich, which scikit-learn imports, draws from it as it loads
+    try:
+        return import_module(f"{__name__}.{module}")
+    finally:
+        random.setstate(state)
 
 
 def __dir__() -> list[str]:

@@ -16,11 +16,11 @@ from crew_widgets.method.phrases import phrases
 from crew_widgets.method.settings import Settings
 
 SCHEMA_PENALTY = -0.5
-_PHRASE_BONUS = 1.75
-_TWIN_MISMATCH_PENALTY = 0.8
+_PHRASE_BONUS = 2.7
+_TWIN_MISMATCH_PENALTY = 1.5
 _NO_TWIN, _SURE_TWIN = 0.2, 0.6  # n-gram cosines
 _IMPACT_EXPONENT = 1.5  # quietens weak impacts, whose estimates are mostly noise
-_IMPACT_GAP_PENALTY = 0.5
+_IMPACT_GAP_PENALTY = 0.75
 _WEAK_IMPACT, _WEAK_BONUS = 0.1, 0.07
 _LONG_PAIRS = (60, 120)  # words
 _NO_IMPACT = 1e-9

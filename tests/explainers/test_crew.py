@@ -334,3 +334,11 @@ def test_each_matcher_of_a_comparison_gives_reasons_at_its_own_threshold():
         assert e.reasons
         assert all(r.is_match == (r.score >= e.threshold) for r in e.reasons)
     assert (both.first.is_match, both.second.is_match) == (True, False)
+
+
+def test_the_first_use_leaves_the_global_generator_alone():
+    code = (
+        "import random, crew_widgets as cw; before = random.getstate();"
+        "cw.Crew(lambda p: [0.5] * len(p)).explain('a b', 'c'); assert random.getstate() == before"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
