@@ -2,11 +2,12 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import nbclient
@@ -56,7 +57,7 @@ def running(folder, *command):
     beside = Path(shutil.which(command[0])).parent
     environment["PATH"] = f"{beside}{os.pathsep}{environment['PATH']}"
     arguments = [part.format(port=port) for part in command]
-    with subprocess.Popen(arguments, cwd=folder, env=environment) as server:
+    with subprocess.Popen(arguments, cwd=folder, env=environment, process_group=0) as server:
         try:
             while True:
                 assert server.poll() is None, f"{command} did not start"
@@ -66,7 +67,8 @@ def running(folder, *command):
                 time.sleep(0.1)
             yield f"http://127.0.0.1:{port}"
         finally:
-            server.terminate()
+            with suppress(ProcessLookupError):
+                os.killpg(server.pid, signal.SIGTERM)  # code-server is a script with children
 
 
 def use_the_widget(scope):
