@@ -145,7 +145,14 @@ def test_words_past_the_window_stay_out_of_it(tiny, family, monkeypatch):
     assert {word.text for word in unseen} == {"blue", "zebra"}
     assert (e.clusters[-1].words, e.clusters[-1].weight) == (tuple(unseen), 0)
     assert not any(word.impact for word in unseen)
-    assert sum(slid) <= len(e.clusters) + len(e.attributes)  # only the scores on show are literal
+    scorer = cw.Crew((model, tokenizer)).subject(left, right).scorer
+    masks = np.random.default_rng(0).random((4, 610)) < 0.5
+    slid.clear()
+    scorer.sample(masks)
+    assert slid
+    assert not any(slid)
+    scorer.exact(masks)  # a score on show is for just the records on show
+    assert any(slid)
     own = own_score(model, tokenizer, left, right, truncation=True, max_length=512)
     assert e.score == pytest.approx(own, abs=1e-5)
 
