@@ -48,7 +48,7 @@ def _keys_in(holder: object, depth: int) -> Iterator[str]:
 
 def _named_parts(holder: object) -> Mapping[object, object]:
     if isinstance(holder, dict) or holder is os.environ:
-        return holder if len(holder) < 1000 else {}  # type: ignore[arg-type, return-value]
+        return holder if len(holder) < 1000 else {}
     parts = dict(getattr(holder, "__dict__", {}))
     if inspect.ismethod(holder):
         parts["self"] = holder.__self__
