@@ -54,7 +54,7 @@ class BatchScorer:
         rows, size = range(len(pairs)), self._batch_size
         batches = [rows[at : at + size] for at in rows[::size]]
         self._batches += len(batches)
-        doubtful = []
+        doubtful: list[int] = []
         for batch, error in self._fill(scored, pairs, batches):
             if not self._works:
                 self._second_opinions(pairs, error)

@@ -62,4 +62,4 @@ def twins(words: Sequence[str], is_right: Masks, columns: Ints) -> tuple[Ints, F
     keys = [(word.casefold(), side) for word, side in zip(words, is_right.tolist(), strict=True)]
     position = {key: at for at, key in enumerate(keys)}
     best = np.array([position.get((word, not side), -1) for word, side in keys], dtype=int)
-    return best, 1.0 * (best >= 0)
+    return best, (best >= 0).astype(float)

@@ -42,6 +42,7 @@ class Trials:
         self._log_odds: dict[Change, float] = {}
         self._edge = float(logit(0.99))
         self._noise: dict[str, float] = {}
+        self._refused: set[Change] = set()
         self._refuses_made_up = False
         self.keep([NO_CHANGE], intact)
         self.is_match = self.scores[NO_CHANGE] >= threshold
@@ -65,7 +66,7 @@ class Trials:
         wanted: dict[Change, RecordPair] = {}
         calls = min(at_most, self.left)
         for change in dict.fromkeys(changes):
-            if change not in self.scores and not (self._refuses_made_up and _is_made_up(change)):
+            if change not in self.scores and not self._is_refused(change):
                 records = self.moves.records(change)
                 if (cost := self.scorer.new_calls([records])) <= max(calls, 0):
                     wanted[change], calls = records, calls - cost
@@ -75,13 +76,19 @@ class Trials:
         try:
             self.keep(list(wanted), self._read(list(wanted.values())))
         except Exception:
-            # A matcher may know only certain values. If it fails on the others too, that shows.
-            if not any(map(_is_made_up, wanted)):
+            # A matcher may know only certain values. It must score what removal leaves.
+            if not any(step.text for change in wanted for step in change):
                 raise
-            self._refuses_made_up = True
-            self.ask(wanted, at_most)
+            if len(wanted) == 1:
+                self._refused.update(wanted)
+                self._refuses_made_up |= any(map(_is_made_up, wanted))
+            for change in wanted:
+                self.ask([change])
         else:
             self.allowance -= self.scorer.budget.spent - spent
+
+    def _is_refused(self, change: Change) -> bool:
+        return change in self._refused or (self._refuses_made_up and _is_made_up(change))
 
     def confirm(self, changes: list[Change]) -> list[Change]:
         """Those of the changes that now have the model's own score, and move it beyond noise."""

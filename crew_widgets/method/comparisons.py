@@ -29,7 +29,7 @@ class Comparisons:
             len(t) if any(map(str.isalnum, t)) else _PUNCTUATION_LENGTH for t in subject.texts
         ]
         size = np.sqrt(np.minimum(lengths, 12))[words]
-        twin, likeness = (found[words] for found in subject.twins)
+        twin, likeness = subject.twins[0][words], subject.twins[1][words]
         likeness = likeness * (likeness > _LEAST_LIKENESS)
         own, other = groups[words], groups[twin]
         is_apart = (likeness > 0) & (other >= 0) & (other != own)

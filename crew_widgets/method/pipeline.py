@@ -9,7 +9,7 @@ from functools import partial, reduce
 
 import numpy as np
 
-from crew_widgets._utils.arrays import Floats, Ints
+from crew_widgets._utils.arrays import Floats, Ints, Masks
 from crew_widgets.clustering import Clustering
 from crew_widgets.core.edits import Reason
 from crew_widgets.core.explanation import Explanation, Optimality
@@ -136,6 +136,6 @@ def _reasons(subject: Subject, plan: Plan, labels: Ints, impacts: Floats) -> tup
     return reasons
 
 
-def _combined(labellings: Sequence[Ints]) -> Ints:
+def _combined(labellings: Sequence[Ints | Masks]) -> Ints:
     """One label for each combination of labels."""
     return np.unique(np.column_stack(labellings), axis=0, return_inverse=True)[1].ravel()

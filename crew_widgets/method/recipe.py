@@ -13,17 +13,18 @@ from crew_widgets.core.subject import Subject
 from crew_widgets.method import cluster_weights, signals, survey, word_impacts
 from crew_widgets.method.plan import FrugalPlan, Plan
 from crew_widgets.method.settings import Settings
+from crew_widgets.method.survey import Survey
 
 
 @dataclass(frozen=True)
 class Recipe:
     plan: Callable[[Settings], Plan]
-    survey: Callable[[Subject, float, np.random.Generator], survey.Survey]
-    impacts: Callable[[survey.Survey, Plan], word_impacts.Impacts]
+    survey: Callable[[Subject, float, np.random.Generator], Survey]
+    impacts: Callable[[Survey, Plan], word_impacts.Impacts]
     semantic: Callable[[Subject, Ints, Settings], Floats]
     schema: Callable[[Subject, Ints], Floats]
     importance: Callable[[Subject, Floats], Floats]
-    weights: Callable[[survey.Survey, Plan, Ints], cluster_weights.Weighed]
+    weights: Callable[[Survey, Plan, Ints], cluster_weights.Weighed]
 
 
 RECIPES = {

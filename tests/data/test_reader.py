@@ -47,12 +47,12 @@ SAVED = {
     "empty-rows.csv": CSV.replace("\nNA", "\n\n,,,,\n  \nNA") + "\n\n",
     "spaces.csv": CSV.replace("left_zip,right_name", " left_zip , right_name", 1),
     "index.csv": CLEAN.assign(id=[7, 8, 9]).to_csv(),
-    "packed.csv.gz": gzip.compress(CSV.encode()),
+    "packed.csv.gz": gzip.compress(CSV.encode(), mtime=0),
     "lines.jsonl": CLEAN.to_json(orient="records", lines=True),
     "array.json": CLEAN.to_json(orient="records", indent=1),
     "pairs.parquet": CLEAN.to_parquet(),
     "pairs.xlsx": excel(startrow=2, startcol=1),
-    "pairs.xlsx.gz": gzip.compress(excel()),
+    "pairs.xlsx.gz": gzip.compress(excel(), mtime=0),
 }
 
 
@@ -136,7 +136,7 @@ def test_ditto_layouts(tmp_path):
         ("left_a,right_a,label\n1,2,maybe\n", "'maybe', which is no label"),
         ("left_a,right_a,gold,match\n1,2,1,0\n", "could be the label"),
         ("gamma_a,unique_id_l,unique_id_r\n1,2,3\n", "only ids"),
-        (gzip.compress(CSV.encode())[:30], "Cannot read"),
+        (gzip.compress(CSV.encode(), mtime=0)[:30], "Cannot read"),
     ],
 )
 def test_files_that_cannot_be_read_say_why(tmp_path, content, cause):

@@ -111,7 +111,8 @@ class Candidates:
         counts = tally(self._errors)
         items = sorted(item for item, count in counts.items() if count >= LEAST_ERRORS)
         self.considered += len(items)
-        found, taken = [], set()
+        found: list[Any] = []
+        taken: set[Any] = set()
         for reference in self._references if items else ():
             usual, size = tally(reference), len(self._errors)
             here, there = (np.array([seen[item] for item in items]) for seen in (counts, usual))

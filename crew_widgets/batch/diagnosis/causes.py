@@ -88,7 +88,10 @@ class Blank(Cause):
 
     def _wording(self, seen: list[Cell], fixed: Sequence[Cells]) -> Wording:
         both = self.patterns == ((0, 1),)
-        places = {((0,),): " in the left record", ((1,),): " in the right record"}
+        places: dict[object, str] = {
+            ((0,),): " in the left record",
+            ((1,),): " in the right record",
+        }
         where = " in both records" if both else places.get(self.patterns, "")
         undoing = {
             (True, True): "Filling both with differing values",
