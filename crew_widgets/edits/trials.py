@@ -77,7 +77,7 @@ class Trials:
             self.keep(list(wanted), self._read(list(wanted.values())))
         except Exception:
             # A matcher may know only certain values. It must score what removal leaves.
-            if not any(step.text for change in wanted for step in change):
+            if not any(step.new for change in wanted for step in change):
                 raise
             if len(wanted) == 1:
                 self._refused.update(wanted)
