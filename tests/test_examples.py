@@ -22,6 +22,9 @@ def python_blocks(path):
 PAGES = [
     path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if python_blocks(path)
 ]
+each_notebook = pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.name
+)
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
@@ -38,11 +41,25 @@ def test_a_pages_code_runs(path, tmp_path):
     )
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.name)
-def test_a_notebook_runs_with_its_solutions(path, tmp_path):
+@each_notebook
+def test_a_notebook_reads_well_as_saved(path):
     notebook = nbformat.read(path, as_version=4)
     assert "widgets" not in notebook.metadata
     assert path.stat().st_size < 400_000
+    for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
+        assert cell.execution_count, "run notebooks/refresh.py"
+        assert cell.outputs or ".widget()" not in cell.source
+        for output in cell.outputs:
+            assert output.output_type != "error" and output.get("name") != "stderr"
+            data = output.get("data") or {"text/plain": output.text}
+            assert set(data) <= {"text/plain", "text/html", "image/png"}
+            text = data.get("text/plain", "") + data.get("text/html", "")
+            assert not re.search(r"<script|\r|/(home|root|tmp|Users)/|site-packages", text)
+
+
+@each_notebook
+def test_a_notebook_runs_with_its_solutions(path, tmp_path):
+    notebook = nbformat.read(path, as_version=4)
     prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
     solutions = re.findall(r"```python\n(.*?)```", prose, re.S)
     assert solutions
