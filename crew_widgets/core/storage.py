@@ -133,9 +133,10 @@ def _saved_value(value: Value) -> dict[str, Any]:
     place = {"side": value.side, "key": key, "column": value.column}
     if isinstance(value.key, Name):
         place["markers"] = [value.key.opening, value.key.closing]
-    return place | kinds.saved(value.raw) | {"text": value.text}
+    saved = place | {"text": value.text} | kinds.saved(value.raw)
+    return saved if saved["text"] == value.text else saved | {"shown": value.text}
 
 
 def _loaded_value(data: dict[str, Any]) -> dict[str, Any]:
     key = Name(data["key"], *data["markers"]) if "markers" in data else data["key"]
-    return {**data, "key": key, "raw": kinds.loaded(data)}
+    return {**data, "key": key, "text": data.get("shown", data["text"]), "raw": kinds.loaded(data)}

@@ -28,7 +28,13 @@ from crew_widgets.integrations.live import LiveScorer, without_verdict
 from crew_widgets.integrations.tensor_reasons import with_reasons
 from crew_widgets.integrations.tensors import Row
 from crew_widgets.integrations.tokens import WordReader
-from crew_widgets.integrations.units import Unit, named_features, regrouped, values_and_words
+from crew_widgets.integrations.units import (
+    Unit,
+    named_features,
+    regrouped,
+    under_their_names,
+    values_and_words,
+)
 from crew_widgets.method import pipeline
 from crew_widgets.method.recipe import least_calls
 from crew_widgets.method.settings import Settings, spending
@@ -142,12 +148,10 @@ class CrewAttribution(PerturbationAttribution):
 
     def explain(self, *args: Any, **kwargs: Any) -> Explanation | list[Explanation]:
         """The full explanation for the arguments of `attribute`; for a batch, a list of them."""
-        explanations = [
-            with_reasons(
-                found.explanation, found.row, found.units, self._reader, self.settings.max_calls
-            )
-            for found in self._explain_call(args, kwargs)[1]
-        ]
+        explanations, cap = [], self.settings.max_calls
+        for found in self._explain_call(args, kwargs)[1]:
+            e = with_reasons(found.explanation, found.row, found.units, self._reader, cap)
+            explanations.append(e if self._reader else under_their_names(e, found.units))
         return explanations[0] if len(explanations) == 1 else explanations
 
     def feature_mask(self, *args: Any, **kwargs: Any) -> Any:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from crew_widgets._utils.arrays import Ints
+from crew_widgets.core.explanation import Explanation
 from crew_widgets.core.pair import TEXT_ATTRIBUTE, Side
 from crew_widgets.core.values import Value, Word
 from crew_widgets.core.words import check_word_count
@@ -28,6 +29,7 @@ class Unit:
     attribute: str = TEXT_ATTRIBUTE
     spaced: bool = True  # whether a space stands before it
     number: float | None = None  # of a feature that is one attribute of one record
+    name: str = ""  # of a feature, whose text is its value
     after: int = -1  # the position that a blank value follows
 
 
@@ -62,9 +64,9 @@ def named_features(features: Ints, names: Sequence[str] | None, numbers: list[An
         text = ", ".join(shown + ["…"] * (len(positions) > _NUMBERS_SHOWN))
         if name in places:
             number = numbers[positions[0]] if len(positions) == 1 else None
-            units.append(Unit(text, positions, *places[name], number=number))
-        else:  # with no counterpart beside it, a bare number would say nothing in a ranking
-            units.append(Unit(f"{name} = {text}", positions, attribute=name))
+            units.append(Unit(text, positions, *places[name], number=number, name=name))
+        else:
+            units.append(Unit(text, positions, attribute=name, name=name))
     return sorted(units, key=lambda unit: unit.side)
 
 
@@ -93,3 +95,34 @@ def values_and_words(units: list[Unit]) -> tuple[tuple[Value, ...], tuple[Word, 
         for ((side, name), text), number in zip(texts.items(), numbers.values(), strict=True)
     ]
     return tuple(values), tuple(words)
+
+
+def under_their_names(e: Explanation, units: list[Unit]) -> Explanation:
+    """With each feature's name as its word, and its value shown after that."""
+    texts, words, added = [""] * len(e.values), {}, {}
+    for word, unit in zip(e.words, units, strict=True):
+        texts[word.value] += "; " * bool(texts[word.value])
+        words[word] = replace(word, text=unit.name, start=len(texts[word.value]))
+        texts[word.value] += f"{unit.name} = {unit.text}"
+        added[word.value] = f"{unit.name} = "
+
+    def renamed(part: Any) -> Any:
+        return replace(part, words=tuple(words[word] for word in part.words))
+
+    def shown(value: Value, at: int) -> Value:
+        return replace(value, text=added[at] + value.text if value.text else "")
+
+    clusters = tuple(map(renamed, e.clusters))
+    return replace(
+        renamed(e),
+        values=tuple(replace(v, text=text) for v, text in zip(e.values, texts, strict=True)),
+        clusters=clusters,
+        reasons=tuple(
+            replace(renamed(r), values=tuple(map(shown, r.values, range(len(texts)))))
+            for r in e.reasons
+        ),
+        interactions=tuple(
+            replace(i, labels=(clusters[i.clusters[0]].label, clusters[i.clusters[1]].label))
+            for i in e.interactions
+        ),
+    )

@@ -214,15 +214,18 @@ def test_wrong_use_says_what_to_pass(tiny):
         cw.CrewAttribution(setup.model, tokenizer=setup.tokenizer).attribute(setup.one, target=1)
 
 
-def test_the_widget_of_floats_shows_their_values():
+def test_the_widget_of_floats_shows_their_values(tmp_path):
     inputs = torch.tensor([[19.99, 24.5, 0.25]])
     names = ["left_price", "right_price", "title_sim"]
     e = cw.CrewAttribution(lambda x: x.sum(1), feature_names=names).explain(inputs)
     assert (e.left["price"], e.right["price"]) == (19.99, 24.5)
-    assert all(text in e.to_html() for text in ("19.99", "24.5", "title_sim = 0.25"))
+    assert all(text in e.to_html() for text in ("= 19.99", "= 24.5", "= 0.25"))
+    assert sorted(word.text for word in e.words) == sorted(names)
+    e.save(tmp_path / "e.json")
+    assert cw.load(tmp_path / "e.json") == e
     groups = torch.tensor([[0, 0, 1]])
     e = cw.CrewAttribution(lambda x: x.sum(1)).explain(inputs.half(), feature_mask=groups)
-    assert [word.text for word in e.words] == ["feature 0 = 19.98, 24.5", "feature 1 = 0.25"]
+    assert [value.text for value in e.values] == ["feature 0 = 19.98, 24.5", "feature 1 = 0.25"]
 
 
 COMPANIONS = {
