@@ -87,3 +87,13 @@ def test_bits_and_scores_are_those_of_blanking_both_sides():
         assert found.score_without == score
         assert found.bits == pytest.approx(np.log2(e.score / (1 - e.score) * (1 - score) / score))
     assert [found.name for found in e.attributes] == list(LEFT)
+
+
+def test_each_of_many_redundant_attributes_is_read():
+    record = {f"key{at}": f"value{at}" for at in range(12)}
+
+    def any_agrees(pairs):
+        return [0.1 + 0.8 * any(agree(*pair, name) for name in record) for pair in pairs]
+
+    e = cw.Crew(any_agrees, weighter="shap").explain(record, record)
+    assert min(e.attribute_weights().values()) > 0.01
