@@ -95,5 +95,7 @@ def test_each_of_many_redundant_attributes_is_read():
     def any_agrees(pairs):
         return [0.1 + 0.8 * any(agree(*pair, name) for name in record) for pair in pairs]
 
-    e = cw.Crew(any_agrees, weighter="shap").explain(record, record)
-    assert min(e.attribute_weights().values()) > 0.01
+    e = cw.Crew(any_agrees, weighter="shap").explain({**record, "note": "a"}, record)
+    weights = e.attribute_weights()
+    assert weights.pop("note") == 0
+    assert min(weights.values()) > 0.01
