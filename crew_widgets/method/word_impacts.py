@@ -22,6 +22,7 @@ _MOST_SINGLE_WORDS = 300
 _FIRST_UNITS = 20
 _SPARE_SAMPLES = 8
 _BASE_SAMPLES, _SAMPLES_PER_WORD = 56, 0.6  # or two for each word, if that is fewer
+_SAMPLES_PER_FEW_WORDS = 6  # short pairs are cheap, and their single words get read
 _RANDOM_SHARE = 0.55  # of the first samples; the surrogate chooses the rest
 _TELLING_SHARE = 0.2  # of the strongest effect
 _MOST_SPLITS = 4  # in one round
@@ -89,7 +90,8 @@ def refined_impacts(survey: Survey, plan: Plan) -> Impacts:
 
 
 def _samples_for(n_units: int) -> float:
-    return min(2 * n_units + _SPARE_SAMPLES, _BASE_SAMPLES + _SAMPLES_PER_WORD * n_units)
+    usual = min(2 * n_units + _SPARE_SAMPLES, _BASE_SAMPLES + _SAMPLES_PER_WORD * n_units)
+    return max(usual, min(_SAMPLES_PER_FEW_WORDS * n_units, _BASE_SAMPLES))
 
 
 def _sampled_up_to(
