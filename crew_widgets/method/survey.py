@@ -74,6 +74,7 @@ def probe_attributes(subject: Subject, threshold: float, rng: np.random.Generato
             with suppress(ValueError):  # a matcher may have no score for the made-up records
                 survey.compared = probe.compared(threshold)
             survey.idle = probe.idle()
+            survey.compared = [w for w in survey.compared if not survey.idle[w].any()]
     return survey
 
 
@@ -120,39 +121,39 @@ class _Probe:
 
     def idle(self) -> Masks:
         """The words of the attributes whose removal changed nothing in any context tried."""
-        spared = np.any([~self.whole, *self.survey.compared], axis=0)
-        found = [w for w, move in zip(self.columns, self.moves, strict=True) if not move]
-        found = [words for words in found if not (words & spared).any()]
-        if not found:
-            return ~self.whole
+        found = [at for at, move in enumerate(self.moves) if not move]
+        # A value may differ from a blank, although two values and two blanks are alike.
+        unmoved = self._compare(self._halved(found), self.intact) == 0
+        left = [self.columns[at] for at, is_same in zip(found, unmoved, strict=True) if is_same]
         # Evidence that is redundant shows once the other candidates are gone, or everything is.
-        others = ~np.any(found, axis=0)
-        for context in (others, ~self.whole):
-            found = self._unmoved(found, context)
-        for turn in range(_RANDOM_CONTEXTS + 1):
-            context = self.rng.random(len(others)) < (_CONTEXT_SHARE if turn else 1)
-            # A part of a value may differ from the whole and from a blank, which are alike.
-            part = self.rng.random(len(others)) < 0.5 if turn else ~self.subject.is_right
-            group = np.any([~self.whole, *found], axis=0)
-            if found and not self._unmoved([group], context & ~group | group & part):
-                found = self._unmoved(found, context & ~group | group & part, part)
-        return np.any([~self.whole, *found], axis=0)
+        for context in (~self._union(left), ~self.whole):
+            left = self._sift(left, [context | words for words in left], context)
+        for _ in range(_RANDOM_CONTEXTS):
+            group = self._union(left)
+            less = self.rng.random(len(group)) < np.where(group, 0.5, _CONTEXT_SHARE)
+            if left and not self._sift([group], [less | group], less):
+                before = len(left)
+                left = self._sift(left, [less | words for words in left], less)
+                left = self._sift(left, [less | group & ~words for words in left], less | group)
+                left = left if len(left) < before else []  # they matter only together
+        return self._union(left)
 
-    def _unmoved(
-        self, found: list[Masks], context: Masks, part: Masks | None = None
-    ) -> list[Masks]:
-        """Those attributes that make no difference when they are put back into a context."""
+    def _sift(self, found: list[Masks], trials: list[Masks], context: Masks) -> list[Masks]:
+        """Those attributes whose trial scores as the context does."""
         if not found:
             return []
-        restored = self._read([context | words for words in found])
-        moved = self._compare(restored, self._read([context])) != 0
-        if part is not None and not moved.any():
-            return []  # they matter only together
-        return [words for words, has_moved in zip(found, moved, strict=True) if not has_moved]
+        scores, log_odds = self._read([*trials, context])
+        moves = self._compare(
+            Readings(scores[:-1], log_odds[:-1]), Readings(scores[-1:], log_odds[-1:])
+        )
+        return [words for words, move in zip(found, moves, strict=True) if not move]
+
+    def _union(self, found: list[Masks]) -> Masks:
+        return np.any([~self.whole, *found], axis=0)
 
     def _punished_when_halved(self, found: list[int], empty: Readings) -> list[Masks]:
         """All of them, unless values that stand on one side only score as well as none."""
-        words = np.any([~self.whole, *(self.columns[at] for at in found)], axis=0)
+        words = self._union([self.columns[at] for at in found])
         base = self._read([words & ~self.subject.is_right])
         return [self.columns[at] for at in found] if self._compare(base, empty)[0] < 0 else []
 

@@ -99,3 +99,12 @@ def test_each_of_many_redundant_attributes_is_read():
     weights = e.attribute_weights()
     assert weights.pop("note") == 0
     assert min(weights.values()) > 0.01
+
+
+@pytest.mark.parametrize(
+    "inner", [by_attribute, lambda pairs: [a["genre"] == b["genre"] for a, b in pairs]]
+)
+def test_an_unread_attribute_weighs_nothing_where_two_blanks_agree(inner):
+    left, right = {**LEFT, "notes": "a b c"}, {**RIGHT, "genre": LEFT["genre"], "notes": "a b d"}
+    weights = cw.Crew(ignoring_notes(inner)).explain(left, right).attribute_weights()
+    assert weights["notes"] == 0 < weights["genre"]
