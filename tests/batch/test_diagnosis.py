@@ -136,6 +136,36 @@ def test_a_planted_fault_is_the_one_finding_and_its_counts_are_the_models_own(ca
     assert (f.fixed, f.broken, f.interval) == (len(f.rows), len(f.broken_rows), None)
 
 
+COLOURS = ["Black", "White", "Silver", "Blue", "Red", "Green", "Yellow", "Purple"]
+CODES = [f"K{letter}-78{at}" for at, letter in enumerate("abcdefgh")]
+RESPELT = {
+    "abbreviated": ("abbreviation", COLOURS, "BLK WHT SLV BLU RD GRN Yel. prpl".split()),  # noqa: SIM905
+    "in capitals": ("case", COLOURS, [colour.upper() for colour in COLOURS]),
+    "closed up": ("punctuation", CODES, [code.replace("-", "") for code in CODES]),
+    "split": ("punctuation", CODES, [code.replace("-", " ") for code in CODES]),
+    "joined": ("punctuation", [code.replace("-", " ") for code in CODES], CODES),
+}
+
+
+@pytest.mark.parametrize(("name", "usual", "other"), RESPELT.values(), ids=RESPELT)
+def test_many_words_respelt_inside_differing_values_are_one_finding(name, usual, other):
+    rng, pairs, labels = Random(0), [], [int(row < 32 or row % 3 == 0) for row in range(200)]
+    for row, label in enumerate(labels):
+        own = record(rng)["code"]
+        # No word recurs enough to be a finding, and the matcher does not mind the last one's case.
+        word = (other if row < 32 else usual)[(row + 1 - label) % 8]
+        left = f"{record(rng)['code']} {usual[row % 8]} {own}"
+        pairs.append((left, f"{record(rng)['code']} {word} {own.title()}"))
+
+    def matcher(found):
+        return [a.split()[1:-1] == b.split()[1:-1] for a, b in found]
+
+    (f,) = diagnose(matcher, pairs, labels=labels).findings
+    assert f.statement.startswith(f"A difference of {name} in text counts")
+    assert (f.rows, f.broken) == (list(range(32)), 0)
+    assert [text.split()[0] for text in f.undo(*pairs[0])] == [t.split()[0] for t in pairs[0]]
+
+
 def test_a_finding_reads_as_a_sentence_with_its_proof():
     assert str(diagnose(BLANK_AGREES, data(blank_brand))) == (
         "30 false matches and 0 missed matches in 300 pairs.\n"

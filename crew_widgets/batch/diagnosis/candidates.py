@@ -59,7 +59,10 @@ class Candidates:
         for cause in causes:
             rows = tuple(at for at, cells in enumerate(self._errors) if cause.holds(cells))
             if len(rows) >= LEAST_ERRORS:
-                family = type(cause), cause.column, getattr(cause, "host", None), rows
+                edit = getattr(cause, "host", None)
+                if isinstance(cause, Format):  # one value may differ in several forms
+                    edit = tuple(cause.forms_in(self._errors[at][cause.column]) for at in rows)
+                family = type(cause), cause.column, edit, rows
                 names_words = isinstance(cause, Placeholder | Synonyms | Words)
                 kept.setdefault(cause if names_words else family, cause)
         return list(kept.values())
@@ -75,7 +78,7 @@ class Candidates:
             )
         else:
             yield from (Unlike(said, column, degree) for degree in ("extra", "slight", "any"))
-            for form in dict.fromkeys([*(cell.form for cell in seen if cell.form), None]):
+            for form in dict.fromkeys([*(form for cell in seen for form in cell.forms), None]):
                 yield Format(said, column, form)
             yield from (Synonyms(said, column, both) for both in self._recurring(column, _swaps))
         for value in self._recurring(column, _values):

@@ -170,21 +170,26 @@ class Format(Cause):
         return [cell for cell in named if self._holds(cell, cells)]
 
     def _holds(self, cell: Cell, cells: Cells) -> bool:
-        return cell.form is not None and self.form in (None, cell.form)
+        return bool(self.forms_in(cell))
+
+    def forms_in(self, cell: Cell) -> tuple[str, ...]:
+        return tuple(form for form in cell.forms if self.form in (None, form))
 
     def _change(self, moves: Moves, cell: Cell, cells: Cells) -> Change:
         change = NO_CHANGE
         for each in self._written_otherwise(cells):
             if each.whole_form:
                 change |= _agreement(moves, each, 1)
-            else:
-                change = change.union(*(moves.replace(*both) for both in each.respelt.items()))
+                continue
+            for form, left, right in each.respelt:
+                if self.form in (None, form):
+                    change |= _respelt(moves, each, left, right)
         return change
 
     def _wording(self, seen: list[Cell], fixed: Sequence[Cells]) -> Wording:
-        forms = _common(cell.form or "" for cell in seen)
+        forms = _common(form for cell in seen for form in self.forms_in(cell))
         names = _common(name for cell in seen for name in cell.names)
-        example = _both([cell for cell in seen if cell.form == forms[0]])
+        example = _shortest([cell.written(forms[0]) for cell in seen if forms[0] in cell.forms])
         statement = (
             f"A difference of {_listed(forms, 'or')} in {_listed(names, 'and')} {self._effect}, "
             f"as in {example}."
@@ -316,6 +321,13 @@ def _agreement(moves: Moves, cell: Cell, side: int) -> Change:
     return moves.agree(cell.positions[side]) or moves.agree(cell.positions[1 - side])
 
 
+def _respelt(moves: Moves, cell: Cell, left: list[int], right: list[int]) -> Change:
+    """Words written as the other value has them. Pieces give way to the one word."""
+    side, (first, *rest), source = (0, left, right[0]) if left[1:] else (1, right, left[0])
+    change = moves.replace(first, source)
+    return change | moves.remove(cell.positions[side], rest) if change and rest else change
+
+
 def _mostly(facts: Iterable[bool]) -> bool:
     counts = Counter(facts)
     return counts[True] > counts[False]
@@ -336,7 +348,9 @@ def _quoted(text: str) -> str:
 
 
 def _both(seen: list[Cell]) -> str:
-    """The shortest of the first few pairs of values."""
-    return " / ".join(
-        map(_quoted, min((c.texts for c in seen[:20]), key=lambda t: len("".join(t))))
-    )
+    return _shortest([cell.texts for cell in seen])
+
+
+def _shortest(texts: list[tuple[str, str]]) -> str:
+    """The shortest of the first few pairs of texts."""
+    return " / ".join(map(_quoted, min(texts[:20], key=lambda both: len("".join(both)))))

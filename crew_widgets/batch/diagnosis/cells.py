@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from crew_widgets.batch.diagnosis import forms
+from crew_widgets.batch.diagnosis.respellings import Respelling, respellings
 from crew_widgets.core.pair import Field, Pair, RecordPair
 from crew_widgets.edits.moves import Moves
 from crew_widgets.edits.steps import Change
@@ -86,25 +87,31 @@ class Cell:
         return forms.form(*self.texts) if self.differs else None
 
     @cached_property
-    def respelt(self) -> dict[int, int]:
-        """For each right word that the left value writes in another way, that left word."""
+    def respelt(self) -> list[Respelling]:
+        """The words of the right value that the left value writes in another way."""
         left, right = self.fields
-        spelling = dict(zip(self.words[0], left.indices, strict=True))
-        return {
-            index: spelling[key]
-            for index, key, word in zip(right.indices, self.words[1], right.words, strict=True)
-            if key in spelling and word not in left.words
-        }
+        return [
+            Respelling(form, [left.indices[at] for at in a], [right.indices[at] for at in b])
+            for form, a, b in (respellings(left.words, right.words) if self.differs else ())
+        ]
 
     @cached_property
-    def form(self) -> str | None:
-        """The same, or else that in which some of their words differ."""
-        if self.whole_form or not self.respelt:
-            return self.whole_form
-        words = [*self.fields[0].words, *self.fields[1].words]
-        text = dict(zip([*self.fields[0].indices, *self.fields[1].indices], words, strict=True))
-        found = {forms.form(text[a], text[b]) for a, b in self.respelt.items()}
-        return next((name for name in ("accents", "punctuation") if name in found), "case")
+    def forms(self) -> tuple[str, ...]:
+        """The matters of writing in which the values differ, or else some of their words."""
+        if self.whole_form:
+            return (self.whole_form,)
+        return tuple(dict.fromkeys(each.form for each in self.respelt))
+
+    def written(self, form: str) -> tuple[str, str]:
+        """Two texts that show one of `forms`."""
+        if self.whole_form:
+            return self.texts
+        found = next(each for each in self.respelt if each.form == form)
+        left, right = (
+            " ".join(w for at, w in zip(field.indices, field.words, strict=True) if at in indices)
+            for field, indices in zip(self.fields, (found.left, found.right), strict=True)
+        )
+        return left, right
 
     def places(self, side: int, wanted: Collection[str]) -> list[int]:
         """Where some of `words` stand on one side, as indices in the pair."""

@@ -45,6 +45,13 @@ def form(a: str, b: str) -> str | None:
     return "abbreviation" if _abbreviates(first, second) or _abbreviates(second, first) else None
 
 
+def shortens(short: str, long: str) -> bool:
+    """Whether one word may stand for another. Capitals or a full stop mark even "BLU" as short."""
+    is_marked = short.endswith(".") or (short.isupper() and not long.isupper())
+    a, b = bare(short), bare(long)
+    return b.isalpha() and (len(a) > 1 or is_marked) and _is_short_for(a, b, is_marked)
+
+
 def likeness(a: str, b: str) -> float:
     """From 0 to 1: by size for two amounts, else by the letter pairs that they share."""
     x, y = _amount(a), _amount(b)
@@ -95,12 +102,13 @@ def _is_rescaled(a: str, b: str) -> bool:
     return any(0.9 < max(x / y, y / x) / unit < 1.1 for unit in (100, 1000))
 
 
-def _abbreviates(short: tuple[str, ...], long: tuple[str, ...]) -> bool:
-    def stands_for(a: str, b: str) -> bool:
-        rest = iter(b)
-        is_short = a.isalpha() and a[0] == b[0] and len(a) <= _LONGEST_SHORT_FORM * len(b)
-        return a == b or (is_short and all(letter in rest for letter in a))
+def _is_short_for(a: str, b: str, is_marked: bool = False) -> bool:
+    longest = len(b) - 1 if is_marked else _LONGEST_SHORT_FORM * len(b)
+    rest = iter(b)
+    return a.isalpha() and a[0] == b[0] and len(a) <= longest and all(c in rest for c in a)
 
+
+def _abbreviates(short: tuple[str, ...], long: tuple[str, ...]) -> bool:
     if len(short) == len(long):
-        return all(map(stands_for, short, long))
+        return all(a == b or _is_short_for(a, b) for a, b in zip(short, long, strict=True))
     return len(long) > 1 and "".join(short) == "".join(word[0] for word in long)
