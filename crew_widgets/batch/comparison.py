@@ -19,8 +19,10 @@ from crew_widgets.data.frames import PairList
 if TYPE_CHECKING:
     from crew_widgets.views.explorer import Explorer
 
+_LISTED_CLUSTERS, _LONGEST_LABEL = 10, 60
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False)
 class PairComparison:
     """Two explanations of one pair over the same clusters."""
 
@@ -51,6 +53,24 @@ class PairComparison:
 
     def _repr_html_(self) -> str:
         return self.to_html()
+
+    def __repr__(self) -> str:
+        from crew_widgets.views import layout, wording
+
+        outcomes = [wording.Outcome.of(e, e.score) for e in (self.first, self.second)]
+        rows = [(*self.names, ""), (outcomes[0].verdict, outcomes[1].verdict, "")]
+        rows.append((outcomes[0].score, outcomes[1].score, "score"))
+        ranked = sorted(self.shared, key=lambda both: -max(abs(c.weight) for c in both))
+        rows += [
+            (f"{a.weight:+z.2f}", f"{b.weight:+z.2f}", layout.shorten(a.label, _LONGEST_LABEL))
+            for a, b in ranked[:_LISTED_CLUSTERS]
+        ]
+        wide = max(len(text) for row in rows for text in row[:2])
+        lines = [f"{a:>{wide}}  {b:>{wide}}  {label}".rstrip() for a, b, label in rows]
+        lines.insert(3, "Clusters, by weight:")
+        if rest := ranked[_LISTED_CLUSTERS:]:
+            lines.append(f"and {len(rest)} weaker")
+        return "\n".join(lines)
 
 
 class Comparison:

@@ -83,8 +83,9 @@ class Reason(Records):
         verdict = "a match" if self.is_match else "a non-match"
         if not self.flips:
             verdict = f"still {verdict}"
-            if self.bits and abs(self.score - 0.5) > 0.45:  # the score itself shows little
-                verdict += f", but {self.bits:.1f} bits less sure"
+            if abs(self.score - 0.5) > 0.45:  # the score itself shows little
+                by = f"{self.bits:.1f} bits " if self.bits else ""
+                verdict += f", but {'slightly ' if by == '0.0 bits ' else by}less sure"
         return f"{self.statement} {self.undoing}: {score}, {verdict}."
 
 

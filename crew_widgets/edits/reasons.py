@@ -104,13 +104,15 @@ def _reasons(subject: Subject, trials: Trials, causes: list[Cause]) -> tuple[Rea
         found = said[cause]
         return round(trials.gain(cause.change), 9), len(found.attributes), found.kind == "blank"
 
-    reasons, named = [], set[int]()
+    reasons, named = list[Reason](), set[int]()
     for cause in sorted(causes, key=rank, reverse=True):
         words = [index for index in cause.words(moves) if moves.seen[index]]
         if 2 * len(named.intersection(words)) >= max(len(words), 1):
             continue  # the same cause, reached from its other attribute
-        named.update(words)
         kind, attributes, statement, undoing = said[cause]
+        if any(reason.statement == statement for reason in reasons):
+            continue  # a repeated word, in its weaker place
+        named.update(words)
         flips = trials.crosses(cause.change)
         reason = Reason(
             values=moves.values(cause.change),

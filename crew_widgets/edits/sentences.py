@@ -10,7 +10,7 @@ import regex
 from crew_widgets.core.edits import Kind
 from crew_widgets.core.pair import Field
 from crew_widgets.edits.cause import Cause
-from crew_widgets.edits.counterparts import bare
+from crew_widgets.edits.counterparts import RELATED, bare, likeness
 from crew_widgets.edits.moves import Moves
 from crew_widgets.edits.steps import Step, words_of
 from crew_widgets.edits.suspects import is_swap
@@ -147,10 +147,7 @@ class _Clause:
         )
         shared, undoing = sorted({*self.left} - {*left}), _DIFFERED
         if left and right:
-            quotes = f"{self._joined(self.left)} / {self._joined(self.right)}"
-            statement, undoing = f"{self._subject('count')} as alike: {quotes}", f"{_DIFFERED} more"
-            if self._is_across(self.fields):
-                statement = f"{self._place(first)} counts as alike to {self._place(last)}: {quotes}"
+            statement, undoing = self._differing(is_near=bool(shared) or self._is_near())
         elif self._is_across(self.fields):
             statement = f"{self._place(first)} and {self._place(last)} share {self._listed(shared)}"
         elif self.is_plain:
@@ -162,12 +159,40 @@ class _Clause:
         lone = [index for index in left or right if any(map(str.isalnum, words[index]))]
         if lone and not (left and right):
             statement += f", and the {'left' if left else 'right'} adds {self._listed(lone)}"
-        if not self.is_match:
-            statement += ", which counts against a match"
+        if not self.is_match and not (left and right):
+            statement += ", yet the matcher holds that against a match"
         is_removal = not any(step.new for step in self.steps)
         return Sentence(
             "alike", self._names(), statement, self._without() if is_removal else undoing
         )
+
+    def _differing(self, *, is_near: bool) -> tuple[str, str]:
+        """Texts that differ, though the edit does not make them agree. Few would call all alike."""
+        quotes = f"{self._joined(self.left)} / {self._joined(self.right)}"
+        first, last = self._place(self.fields[0]), self._place(self.fields[-1])
+        is_across = self._is_across(self.fields)
+        if not self.is_match:
+            subject = f"{first} and {last} count" if is_across else self._subject("count")
+            statement = f"{subject} against a match"
+        elif is_near:
+            across = f"{first} counts as alike to {last}"
+            statement = across if is_across else f"{self._subject('count')} as alike"
+        else:
+            subject = f"{first} and {last} differ" if is_across else self._subject("differ")
+            statement = f"{subject}, but the matcher lets that pass"
+        if is_near:
+            return f"{statement}: {quotes}", f"{_DIFFERED} more"
+        new = [edit.new for edit in self.moves.edits(frozenset(self.steps)) if edit.new]
+        is_brief = len(new) == 1 and new[0].count(" ") <= 1
+        undoing = f"With {_quote(new[0]) if is_brief else 'made-up words'} instead"
+        if len({step.field for step in self.steps}) == 1:
+            undoing += f" on the {self.edited.side}"
+        return f"{statement}: {quotes}", undoing
+
+    def _is_near(self) -> bool:
+        """Whether a reader would see any likeness between the two sides' words."""
+        left, right = ([self.moves.pair.words[i] for i in own] for own in (self.left, self.right))
+        return bool(likeness(left, right).max() >= RELATED)
 
     def _without(self) -> str:
         if len({step.field for step in self.steps}) > 1:

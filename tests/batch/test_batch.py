@@ -194,6 +194,12 @@ def test_two_matchers_share_their_clusters():
     table = both.to_frame()
     assert table[["words", "time"]].sum().tolist() == pytest.approx([1, 0.8])
     assert "5:49" in table.left[table.time.idxmax()]
+    lines = [line.split() for line in repr(both).splitlines()]
+    assert (lines[0], len(lines)) == (["words", "time"], 4 + len(table))
+    assert [float(x) for x in lines[2][:2]] == pytest.approx(
+        [both.first.score, both.second.score], abs=0.005
+    )
+    assert float(lines[4][1]) == pytest.approx(table.time.max(), abs=0.005)
     explorer = comparison.widget()
     explorer.selected = 1
     assert "NON-MATCH" in explorer._markup

@@ -1,4 +1,5 @@
 import datetime as dt
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
@@ -10,7 +11,11 @@ from scipy.special import expit, logit
 from toys import LEFT, RIGHT, Recorder, jaccard, same_time
 
 import crew_widgets as cw
+from crew_widgets.core.pair import Pair
+from crew_widgets.edits.cause import unproven
+from crew_widgets.edits.moves import Moves
 from crew_widgets.edits.reasons import find_reasons
+from crew_widgets.edits.sentences import sentence as say
 from crew_widgets.evaluation.causes.cases import conflict, overlap, same, tokens
 
 
@@ -106,6 +111,43 @@ SENTENCES = {
 @pytest.mark.parametrize("sentence", SENTENCES)
 def test_the_first_reason_reads_plainly(sentence):
     assert str(reasons(*SENTENCES[sentence])[0]) == sentence
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "is_match", "statement"),
+    [
+        ("Halden", "CORVEX", True, "differs, but the matcher lets that pass: “Halden” / “CORVEX”"),
+        ("Halden", "Haldens", True, "counts as alike: “Halden” / “Haldens”"),
+        ("Halden", "Halden", False, "agrees: “Halden”, yet the matcher holds that against a match"),
+        ("Ab Halden", "Ab Corvex", False, "counts against a match: “Ab Halden” / “Ab Corvex”"),
+    ],
+)
+def test_only_like_values_are_called_alike_and_never_against_a_match(
+    left, right, is_match, statement
+):
+    moves = Moves(Pair({"brand": left}, {"brand": right}))
+    change = moves.differ(1) if is_match else moves.remove(0) | moves.remove(1)
+    found = say(moves, unproven(moves, change, is_match), is_match)
+    assert found.statement == f"The brand {statement}."
+    if right == "CORVEX":
+        assert found.undoing == f"With “{moves.records(change)[1]['brand']}” instead on the right"
+
+
+def test_a_repeated_word_is_one_reason():
+    def score(a, b):
+        ends = [a.split()[at:][:1] == b.split()[at:][:1] == ["Extra"] for at in (0, -1)]
+        return expit(5 * ends[0] + 4 * ends[1] - 8)
+
+    found = reasons(score, "Extra big red Extra", "Extra big red Extra")
+    assert [r.statement for r in found] == ["Both records have “Extra”."]
+
+
+@pytest.mark.parametrize(("top", "less"), [(1.0, "less"), (0.99901, "slightly less")])
+def test_a_score_that_shows_no_change_says_that_it_moved(top, less):
+    found = reasons(lambda a, b: 0.9 if same(a, b, "n") else 0.1, {"n": "x"}, {"n": "x"})[0]
+    bits = None if top == 1 else (logit(top) - logit(0.999)) / np.log(2)
+    found = replace(found, score=0.999, is_match=True, flips=False, bits=bits)
+    assert str(found).endswith(f"1.00, still a match, but {less} sure.")
 
 
 def test_a_saturated_sum_is_ranked_by_its_bits():
