@@ -17,7 +17,8 @@ from crew_widgets.weighters.sampling import Design
 
 _SATURATED_SCORE, _SATURATED_WEIGHT = 0.05, 0.05
 _TELLING_BITS = 0.5
-_JUMP_DOUBT = 0.8
+_KERNEL_DOUBT = 1.15  # the kernel is fitted to the same samples, and so is itself in doubt
+_JUMP_DOUBT = 0.6
 _SLIP_RATE = 3  # what n samples have not shown may yet happen three times in n
 
 
@@ -72,7 +73,7 @@ class Estimate:
         step = np.diff(levels).min() if len(levels) > 1 else 1.0
         slips = np.where(self.unknown, _SLIP_RATE * step**2 / (len(self.game.known) + 2), noise**2)
         # And a smooth process is too sure of a score that moves in few, large steps.
-        doubt *= (1 + _JUMP_DOUBT * min(step / (np.ptp(levels) or 1), 1)) ** 2
+        doubt *= (_KERNEL_DOUBT + _JUMP_DOUBT * min(step / (np.ptp(levels) or 1), 1)) ** 2
         return np.sqrt(doubt + to_weights**2 @ slips)
 
     @one_thread()
