@@ -10,6 +10,7 @@ from toys import Recorder
 
 import crew_widgets as cw
 from crew_widgets.batch.diagnosis.forms import form
+from crew_widgets.batch.diagnosis.labels import suspect_labels
 
 FP, FN = "false positive", "false negative"
 KEYS = ["name", "brand", "code"]
@@ -195,8 +196,19 @@ def test_wrong_labels_make_no_finding_and_are_listed(seed):
     assert d.findings == []
     assert set(d.suspect_labels) <= set(wrong)
     assert len(d.suspect_labels) >= 16
+    assert "labels look like mistakes" in str(d)
     # Most matches are now "false", so every edit that ends a match fixes more than it breaks.
     assert diagnose(strict, pairs.assign(label=(rng.random(300) < 0.15) * 1)).findings == []
+
+
+def test_a_matcher_that_often_errs_casts_doubt_only_on_the_plainest_labels():
+    def suspects(errors):
+        said = np.arange(100) % 2 == 0
+        labels = said ^ (np.arange(100) < errors)
+        opinion = np.r_[0.99, 0.2, np.full(98, 0.5)]
+        return suspect_labels(np.where(said, 0.9, 0.1), said, labels, opinion)
+
+    assert (suspects(5), suspects(30)) == ([0, 1], [0])
 
 
 def test_what_only_nudges_borderline_scores_is_no_cause():

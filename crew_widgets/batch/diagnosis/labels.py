@@ -19,6 +19,7 @@ _LEAST_OF_A_LABEL = 10
 _LEAK_EXCEPTIONS = 0.02  # of the rarer label
 _POOR = 0.7  # balanced accuracy
 _SURE = 0.75
+_JOINT_ODDS = 20  # the second opinion's odds, times those of the matcher being right
 _LEAST_TYPICAL = 0.1  # the share of right decisions that count as unsure
 
 
@@ -66,6 +67,9 @@ def suspect_labels(scores: Floats, said: Masks, labels: Masks, opinion: Floats) 
     """The errors of which the matcher is as sure as usual, and the second opinion sides with it."""
     support, sureness = (np.where(said, chance, 1 - chance) for chance in (opinion, scores))
     suspect = (said != labels) & (support >= _SURE)
+    # A matcher that often errs is a poor witness, so the second opinion must make up for it.
+    agreed, erred = (said == labels).sum(), (said != labels).sum()
+    suspect &= support * agreed >= _JOINT_ODDS * (1 - support) * erred
     for verdict in (True, False):
         right = sureness[(said == verdict) & (labels == verdict)]
         least = np.quantile(right, _LEAST_TYPICAL) if len(right) else np.inf

@@ -152,9 +152,10 @@ class Diagnosis:
         lines += map(str, self.leaks)
         if rows := self.suspect_labels:
             listed = ", ".join(map(str, rows[:_LISTED_ROWS])) + ", …" * (len(rows) > _LISTED_ROWS)
-            lines.append(
-                f"{counted(len(rows), 'label')} may be wrong: see {'rows' if rows[1:] else 'row'} {listed}"
+            look = (
+                "look like mistakes: check rows" if rows[1:] else "looks like a mistake: check row"
             )
+            lines.append(f"{counted(len(rows), 'label')} {look} {listed}")
         return "\n".join([*lines, *self.notes])
 
     def __getstate__(self) -> dict[str, Any]:
