@@ -17,8 +17,8 @@ from crew_widgets.weighters.sampling import Design
 
 _SATURATED_SCORE, _SATURATED_WEIGHT = 0.05, 0.05
 _TELLING_BITS = 0.5
-_KERNEL_DOUBT = 1.15  # the kernel is fitted to the same samples, and so is itself in doubt
-_JUMP_DOUBT = 0.6
+_KERNEL_DOUBT = 1.08  # the kernel is fitted to the same samples, and so is itself in doubt
+_JUMP_DOUBT = 0.5
 _SLIP_RATE = 3  # what n samples have not shown may yet happen three times in n
 
 
