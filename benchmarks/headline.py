@@ -8,6 +8,8 @@ from stock import StockRecipe
 
 import crew_widgets as cw
 
+OURS = ("paper", "default", "fp32")
+
 
 def main() -> None:
     parser = common.parser(__doc__)
@@ -21,17 +23,23 @@ def main() -> None:
             "stock": StockRecipe(matcher.model, matcher.tokenizer, common.BERT),
             "paper": cw.Crew.paper(matcher, progress=False),
             "default": cw.Crew(matcher, progress=False),
+            "fp32": cw.Crew(
+                cw.TransformerMatcher(matcher.model, matcher.tokenizer, reduce_precision=False),
+                progress=False,
+            ),
         }
-        for recipe in ("paper", "default"):
+        for recipe in OURS:
             recipes[recipe].explain(*common.WARM_UP)
         for pair in cw.records_of(common.balanced(args.data, name, args.pairs)):
             row = {"set": name}
             for recipe, explainer in recipes.items():
                 row[recipe], e = common.timed(explainer.explain, *pair)
-            rows.append({**row, "words": len(e.words), "default calls": e.n_calls})
+                if recipe == "default":
+                    row |= {"words": len(e.words), "default calls": e.n_calls}
+            rows.append(row)
             print(rows[-1], flush=True)
     means = pd.DataFrame(rows).groupby("set", sort=False).mean()
-    for recipe in ("paper", "default"):
+    for recipe in OURS:
         means[f"stock / {recipe}"] = means["stock"] / means[recipe]
     common.show(f"Mean seconds over {args.pairs} pairs", means.reset_index())
 
