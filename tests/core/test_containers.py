@@ -7,6 +7,7 @@ import uuid
 import zlib
 from collections import OrderedDict, defaultdict, namedtuple
 from decimal import Decimal
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -150,7 +151,8 @@ def test_any_nested_value_is_shown_edited_and_masked_faithfully(left, right, ran
         )
     mask = np.array([random.random() < 0.6 for _ in pair.words * 2], dtype=bool)
     kept = pair.with_records(*pair.records(mask[: len(pair)]))
-    assert kept.words == [word for word, keep in zip(pair.words, mask, strict=False) if keep]
+    # Two words that only a removed ideograph kept apart now read as one.
+    assert "".join(kept.words) == "".join(compress(pair.words, mask))
     assert [type(record["v"]) for record in pair.records(mask)] == [type(left), type(right)]
 
 
