@@ -150,3 +150,13 @@ def test_landmarks_view_keeps_one_record_whole():
     assert not any(word.impact for word in e.words if word.side == "left")
     assert sum(cluster.weight for cluster in e.clusters) == pytest.approx(e.score)
     assert e.counterfactual.left == LEFT
+
+
+def test_a_counterfactual_can_be_added_to_an_explanation():
+    crew = cw.Crew(jaccard)
+    e = crew.explain("a b c d", "a x y")
+    full = crew.with_counterfactual(e)
+    found = full.counterfactual
+    assert found.score == jaccard([(found.left, found.right)])[0] >= 0.5 > e.score
+    assert max(cluster.potential for cluster in full.clusters) > 0
+    assert (full.reasons, e.counterfactual) == (e.reasons, None)
