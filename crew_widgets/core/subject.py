@@ -71,6 +71,12 @@ class Subject:
         wide[:, self.active] = masks
         return wide
 
+    def overwriting(self, masks: Masks) -> Masks:
+        """Wide masks that overwrite the right value with the left words that `masks` leave out."""
+        changed = ~self.widen(masks)
+        is_left = np.array([word.side == "left" for word in self.words], dtype=bool)
+        return np.hstack([~(changed & ~is_left), changed & is_left])
+
     def score(self, masks: Masks) -> Floats:
         return self.scorer(self.widen(masks))
 

@@ -95,11 +95,9 @@ class Mojito(Baseline):
 
     def explain_subject(self, subject: Subject) -> Explanation:
         labels = subject.columns
-        is_left = np.array([word.side == "left" for word in subject.words], dtype=bool)
 
         def score_with_copies(masks: Masks) -> Floats:
-            changed = ~subject.widen(masks[:, labels])
-            return subject.scorer(np.hstack([~(changed & ~is_left), changed & is_left]))
+            return subject.scorer(subject.overwriting(masks[:, labels]))
 
         score = score_with_copies if self.mode == "copy" else None
         weights = sampled.weigh_groups(subject, self.plan, labels, score=score)

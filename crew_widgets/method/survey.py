@@ -108,7 +108,7 @@ class _Probe:
         if empty.scores[0] >= threshold:
             if self.intact.scores[0] >= threshold and self._compare(empty, self.intact)[0] > 0:
                 return self._punished_when_halved(found, empty)
-            everything = np.any([self.columns[at] for at in found], axis=0)
+            everything = self._union([self.columns[at] for at in found])
             if self._compare(empty, self._agreed([everything]))[0] >= 0:
                 return self._punished_when_halved(self._alike(found), empty)
         found = [at for at in found if self.moves[at] >= 0]
@@ -168,9 +168,8 @@ class _Probe:
 
     def _agreed(self, found: list[Masks]) -> Readings:
         """With the right values of some attributes overwritten by the left ones."""
-        changed = ~self.subject.widen(~np.array(found, dtype=bool).reshape(-1, len(self.whole)))
-        is_left = np.array([word.side == "left" for word in self.subject.words], dtype=bool)
-        return self.subject.scorer.read(np.hstack([~(changed & ~is_left), changed & is_left]))
+        masks = ~np.array(found, dtype=bool).reshape(-1, len(self.whole))
+        return self.subject.scorer.read(self.subject.overwriting(masks))
 
     def _read(self, masks: list[Masks]) -> Readings:
         wide = self.subject.widen(np.array(masks, dtype=bool).reshape(-1, len(self.whole)))

@@ -15,7 +15,7 @@ class Units:
     """A partition of the words that are weighed, which can be refined where that matters."""
 
     def __init__(self, subject: Subject, weighed: Masks) -> None:
-        self._levels = (subject.columns, phrases(subject), np.arange(len(subject)))
+        self._levels = (subject.columns, phrases(subject))
         self.members: list[Ints] = [np.flatnonzero(weighed)] if weighed.any() else []
 
     def __len__(self) -> int:
@@ -34,7 +34,7 @@ class Units:
 
     def coarsely(self, count: int) -> None:
         """Split the largest until there are about `count`. Attributes go first, phrases never."""
-        for level in self._levels[:2]:
+        for level in self._levels:
             while len(self) < count:
                 mixed = [np.ptp(level[words]) > 0 for words in self.members]
                 if not any(mixed):
@@ -48,7 +48,7 @@ class Units:
 
     def parts(self, at: int, branches: int = _BRANCHES) -> list[Ints]:
         words = self.members[at]
-        for level in self._levels[:2]:
+        for level in self._levels:
             keys, rank = np.unique(level[words], return_inverse=True)
             if len(keys) > 1:
                 part = rank * min(branches, len(keys)) // len(keys)
