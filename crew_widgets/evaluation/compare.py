@@ -63,7 +63,8 @@ def measure(
         for name, explainer in explainers.items():
             explainer = explainer.with_options(progress=False)
             settings = explainer.settings
-            key = (id(explainer.matcher), repr((settings.missing, settings.attribute_map)))
+            cutting = settings.missing, settings.attribute_map, settings.split
+            key = id(explainer.matcher), repr(cutting)
             if key not in shared:
                 shared[key] = explainer.with_options(max_calls=None).subject(*records)
             subject, scorer = shared[key], shared[key].scorer

@@ -63,8 +63,7 @@ def degradation(
     """
     check_choice("by", by, ["groups", "words"])
     asker = matcher if isinstance(matcher, Explainer) else Explainer(matcher, Settings())
-    asker = asker.with_options(max_calls=None)
-    kept = [decisions_kept(e, asker.subject(e.left, e.right).scorer, by) for e in explanations]
+    kept = [decisions_kept(e, asker.scorer(asker.pair_of(e)), by) for e in explanations]
     if not kept:
         raise ValueError("Degradation needs at least one explanation.")
     return Degradation(*np.mean(kept, axis=0))

@@ -98,3 +98,15 @@ def test_baselines_find_the_deciding_word(baseline):
 def test_mojito_copy_blames_the_attribute_that_differs():
     e = ev.Mojito(same_time, mode="copy").explain(LEFT, RIGHT)
     assert (e.clusters[0].label, e.clusters[0].weight) == ("5:49 / 4:08", pytest.approx(-0.8))
+
+
+def test_an_explanation_is_measured_on_its_own_words():
+    def finds_b(pairs):
+        return [0.9 if "b" in left.replace("-", " ").split() else 0.1 for left, _ in pairs]
+
+    pair, fine = ("a-b-c d-e", "f-g-h-i-j"), cw.Crew(finds_b, split=r"[\s-]")
+    own = ev.degradation(fine, [e := fine.explain(*pair)]).score
+    assert own > 0.5
+    assert ev.degradation(finds_b, [e]).score == own
+    measured = ev.measure({"coarse": cw.Crew(finds_b), "fine": fine}, [pair], progress=False)
+    assert measured.degradation[1] == own
