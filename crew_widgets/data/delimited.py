@@ -19,7 +19,7 @@ from crew_widgets.data.header import SEARCH_ROWS, Rank, find_header, without_emp
 _SEPARATORS = ",;\t|"
 
 
-def read(content: bytes, head: str, rank: Rank, sep: str | None) -> pd.DataFrame:
+def read(content: pa.Buffer, head: str, rank: Rank, sep: str | None) -> pd.DataFrame:
     """The table in UTF-8 `content`, whose text starts with `head`."""
     lines = list(islice(io.StringIO(head, newline=""), SEARCH_ROWS))
     rows = {
@@ -30,15 +30,16 @@ def read(content: bytes, head: str, rank: Rank, sep: str | None) -> pd.DataFrame
     sep = max(headers, key=lambda one: (bool(headers[one].rank), headers[one].width))
     at = headers[sep].at
     names = rows[sep][at]
-    data = pa.py_buffer(content)[len("".join(lines[: at + 1]).encode()) :]
+    data = content[len("".join(lines[: at + 1]).encode()) :]
 
     spaced = _is_spaced(lines[at:], sep, len(names))
     if spaced:  # which pyarrow cannot pass over
         plain = io.StringIO()
         csv.writer(plain, delimiter=sep).writerows(_strict_rows(data, sep, at + 1, spaced=True))
         data = pa.py_buffer(plain.getvalue().encode())
-    quoted = b'"' in content and _is_well_quoted(data, sep)
-    if b'"' in content and not quoted and sep != "\t":  # plain TSV has no quoting
+    has_quotes = bool(re.search(b'"', data))
+    quoted = has_quotes and _is_well_quoted(data, sep)
+    if has_quotes and not quoted and sep != "\t":  # plain TSV has no quoting
         for _ in _strict_rows(data, sep, at + 1):  # to name the line
             pass
     table = _parse(data, sep, len(names), quoted=quoted)

@@ -35,9 +35,15 @@ def find_header(rows: list[list[str]], rank: Rank) -> Header:
 
 def without_empty_rows(table: pd.DataFrame) -> pd.DataFrame:
     """Nor rules of dashes, nor the header again, as it stands in files that were joined end to end."""
-    empty = repeated = table
-    for at, name in enumerate(table.columns):
-        empty = empty[empty.iloc[:, at].str.fullmatch(r"\s*(:?-{3,}:?\s*)?")]
-        repeated = repeated[repeated.iloc[:, at] == name]
-    unwanted = empty.index.union(repeated.index)
+    empty = _rows_where(table, lambda cells: cells.str.strip().str.fullmatch("(:?-{3,}:?)?"))
+    unwanted = empty.union(_rows_where(table, lambda cells: cells == cells.name))
     return table.drop(unwanted).reset_index(drop=True) if len(unwanted) else table
+
+
+def _rows_where(table: pd.DataFrame, test: Callable[[pd.Series], pd.Series]) -> pd.Index:
+    """The rows whose every cell passes. As a rule, the first column settles that none does."""
+    for at in range(table.shape[1]):
+        if not (passes := test(table.iloc[:, at])).any():
+            return table.index[:0]
+        table = table[passes]
+    return table.index

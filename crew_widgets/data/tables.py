@@ -30,7 +30,7 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"
 _ENCODINGS += ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"]
 _ENCODINGS += ["cp932", "gb18030", "cp949", "big5"]
 _UNPACK: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
-_HEAD_CHARACTERS = 1 << 16
+_HEAD_BYTES = 1 << 18
 _UNREADABLE = (ValueError, OSError, EOFError, KeyError, RuntimeError, SyntaxError)
 _DAMAGED = (zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
 
@@ -108,9 +108,9 @@ def _read(path: Path, rank: Rank, text: TextOptions) -> pd.DataFrame:
         if path.is_dir():
             return _parquet_folder(path)
         return _parse(path.read_bytes(), path.name, rank, text)
-    except UnicodeError as error:
-        raise ValueError(f"Cannot read {path} ({error}). Name its encoding=.") from error
     except _UNREADABLE + _DAMAGED as error:
+        if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
+            raise ValueError(f"Cannot read {path} ({error}). Name its encoding=.") from error
         raise ValueError(f"Cannot read {path}: {str(error).rstrip('.')}.") from error
 
 
@@ -135,26 +135,28 @@ def _parse(content: bytes, name: str, rank: Rank, options: TextOptions) -> pd.Da
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise ValueError("it is an old or locked Excel file. Save it as .xlsx or CSV")
 
-    encoding = (
-        options.encoding
-        or (
-            chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1)[
-                "encoding"
-            ]
-        )
-    )
-    text = content.decode(encoding or "utf-8").removeprefix("\ufeff")
-    del content
-    head = text[:_HEAD_CHARACTERS]
+    return _parse_text(_as_utf8(content, options.encoding), name, rank, options.sep)
+
+
+def _as_utf8(content: bytes, encoding: str | None) -> pa.Buffer:
+    """Bytes that are UTF-8 already are not copied."""
+    if encoding is None:
+        found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1)
+        encoding = found["encoding"] or "utf-8"
+    data = pa.transcoding_input_stream(pa.BufferReader(content), encoding, "utf-8").read_buffer()
+    return data[3:] if data[:3] == codecs.BOM_UTF8 else data
+
+
+def _parse_text(data: pa.Buffer, name: str, rank: Rank, sep: str | None) -> pd.DataFrame:
+    head = codecs.getincrementaldecoder("utf-8")().decode(data[:_HEAD_BYTES].to_pybytes())
     if not head.strip():
         raise ValueError("it is empty")
     if json_rows.is_json(head):
-        return json_rows.read(text, rank, lines=bool(re.search(r"(?i)\.(jsonl|ndjson)", name)))
+        is_lines = bool(re.search(r"(?i)\.(jsonl|ndjson)", name))
+        return json_rows.read(str(data, "utf-8"), rank, lines=is_lines)
     if whole_records.is_ditto_file(head):
-        return whole_records.ditto_file(text)
-    data = text.encode()
-    del text
-    return delimited.read(data, head, rank, options.sep)
+        return whole_records.ditto_file(str(data, "utf-8"))
+    return delimited.read(data, head, rank, sep)
 
 
 def _is_hidden(path: PurePosixPath | Path) -> bool:

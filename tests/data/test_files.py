@@ -166,8 +166,10 @@ def test_a_named_encoding_is_simply_used(saved):
     path = saved("left_a,right_a\né,x\n".encode("utf-8-sig"))
     assert cw.read_pairs(path, encoding="utf-8").left_a[0] == "é"
     assert cw.read_pairs(saved("left_a,right_a\né,x\n"), encoding="latin-1").left_a[0] == "Ã©"
-    with pytest.raises(ValueError, match="Name its encoding="):
-        cw.read_pairs(saved(b"left_a,right_a\n\xe9,x\n"), encoding="utf-8")
+    for rows in (0, 100_000):
+        path = saved(b"left_a,right_a\n" + b"a,b\n" * rows + b"\xe9,x\n")
+        with pytest.raises(ValueError, match="Name its encoding="):
+            cw.read_pairs(path, encoding="utf-8")
     with pytest.raises(ValueError, match="Unknown encoding="):
         cw.read_pairs(path, encoding="utf-9")
 
