@@ -25,11 +25,14 @@ _PRIOR_MEANS, _PRIOR_SPREADS = np.array([0, 0, 0, 1, -5.0]), np.array([1.5, 2, 2
 _RELEVANCE_SPREAD = 0.7
 _BOUNDS = (-12, 6)
 _MOST_ROWS_TO_TUNE_ON, _MOST_STEPS = 200, 20
+_ROWS_IN_CACHE = 32  # of a covariance matrix, which takes several passes
 _JITTER = 1e-8
 _SPARE_ROWS_FOR_ADDITIVITY = 4
 _ADDITIVE_RESIDUAL = 1e-4  # as a share of the scores' spread; float32 rounds by less
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
 _NODE_WEIGHTS /= _NODE_WEIGHTS.sum()
+
+_Factors = tuple[Floats, Floats]  # of the squared distances, and of the linear part
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,12 @@ class Kernel:
         return float(np.exp(self.scales[4])) + _JITTER
 
     def __call__(self, a: Masks, b: Masks) -> Floats:
-        return self._parts(a, b)[0]
+        of_a, of_b = self._factors(a, b)
+        covariance = np.empty((len(a), len(b)))
+        for start in range(0, len(a), _ROWS_IN_CACHE):
+            rows = slice(start, start + _ROWS_IN_CACHE)
+            covariance[rows] = _parts((of_a[0][rows], of_a[1][rows]), of_b)[0]
+        return covariance
 
     def variances(self, masks: Masks) -> Floats:
         return 2 + self.comparisons.terms(masks) ** 2 @ self._linear_variances() + self.nugget
@@ -84,25 +92,17 @@ class Kernel:
         of_common = np.full(self.comparisons.common.shape[1], common)
         return np.concatenate([own * shares, twins * of_twins, of_common])
 
-    def _parts(self, a: Masks, b: Masks) -> tuple[Floats, Floats]:
-        """The covariances, and the exponential factor of their Matérn part."""
-        rates = 6 * self._rates()
-        reach = np.hstack([a * rates, ~a * rates]) @ np.hstack([~b, b]).T.astype(float)
-        np.sqrt(reach, out=reach)
-        decay = np.exp(-reach)
-        covariance = (
-            self.comparisons.terms(a) * self._linear_variances()
-        ) @ self.comparisons.terms(b).T
-        reach += 1
-        reach *= decay
-        covariance += reach
-        covariance += 1
-        return covariance, decay
+    def _factors(self, a: Masks, b: Masks) -> tuple[_Factors, _Factors]:
+        rates, terms = 6 * self._rates(), self.comparisons.terms
+        return (
+            (np.hstack([a * rates, ~a * rates]), terms(a) * self._linear_variances()),
+            (np.hstack([~b, b]).T.astype(float), terms(b).T),
+        )
 
     def _misfit(self, masks: Masks, targets: Floats) -> tuple[float, Floats]:
         """Minus the log evidence, at the best amplitude; and its gradient."""
         n, k = masks.shape
-        covariance, decay = self._parts(masks, masks)
+        covariance, decay = _parts(*self._factors(masks, masks))
         root = np.linalg.cholesky(covariance + self.nugget * np.eye(n))
         inverse = lapack.dpotri(root, lower=True)[0]
         inverse += np.tril(inverse, -1).T
@@ -123,6 +123,13 @@ class Kernel:
         ]
         misfit = n / 2 * np.log(amplitude) + np.log(root.diagonal()).sum()
         return misfit, np.concatenate([by_rate + own + shared, by_scale])
+
+
+def _parts(of_a: _Factors, of_b: _Factors) -> tuple[Floats, Floats]:
+    """The covariances, and the exponential factor of their Matérn part."""
+    reach = np.sqrt(of_a[0] @ of_b[0])
+    decay = np.exp(-reach)
+    return of_a[1] @ of_b[1] + (reach + 1) * decay + 1, decay
 
 
 class Belief(NamedTuple):
@@ -201,7 +208,7 @@ class _Fit(NamedTuple):
 def _plane(masks: Masks, targets: Floats) -> Floats | None:
     """The linear function that the samples lie on, if they prove that there is one."""
     rows = np.column_stack([masks, np.ones(len(masks))])
-    if len(np.unique(masks, axis=0)) < rows.shape[1] + _SPARE_ROWS_FOR_ADDITIVITY:
+    if len(set(map(np.ndarray.tobytes, masks))) < rows.shape[1] + _SPARE_ROWS_FOR_ADDITIVITY:
         return None
     plane, _, rank, _ = np.linalg.lstsq(rows, targets - targets[0], rcond=1e-9)
     residual = np.abs(rows @ plane - targets + targets[0]).max()

@@ -77,7 +77,7 @@ def stratified(size_weights: Floats, count: int, rng: np.random.Generator) -> De
         if size and not can_enumerate(d, count) and number > left * mass[size] / mass[size:].sum():
             if left:
                 drawn = random_masks(d, size + even_sizes(mass[size:], left, rng), rng)
-                drawn, repeats = np.unique(drawn ^ ~drawn[:, :1], axis=0, return_counts=True)
+                drawn, repeats = _distinct(drawn ^ ~drawn[:, :1])
                 halves.append(drawn)
                 weights.append(repeats * mass[size:].sum() / left)
             break
@@ -88,3 +88,10 @@ def stratified(size_weights: Floats, count: int, rng: np.random.Generator) -> De
         left -= number
     half = np.vstack(halves)
     return Design(np.stack([half, ~half], 1).reshape(-1, d), np.repeat(np.concatenate(weights), 2))
+
+
+def _distinct(masks: Masks) -> tuple[Masks, Ints]:
+    """As `np.unique` on rows, which is slow for comparing them one column at a time."""
+    rows = np.ascontiguousarray(masks).view(f"V{masks.shape[1]}").ravel()
+    _, first, counts = np.unique(rows, return_index=True, return_counts=True)
+    return masks[first], counts
