@@ -19,8 +19,6 @@ from crew_widgets.data.frames import PairList
 from crew_widgets.matchers.answers import call
 from crew_widgets.matchers.protocol import MatcherFunction, declared
 
-_TRANSFORMER_CHECKS = 5  # the most calls with which one checks its fast path, for each batch
-
 
 class Scored(NamedTuple):
     """A score for each pair, or NaN and the text of its error, by row."""
@@ -109,5 +107,4 @@ def batch_scorer(
     bar = tqdm(desc=title, unit=" calls", total=0, delay=delay, disable=not progress)
     remarks = taking_remarks(bar) if progress else nullcontext()
     with bar, remarks, runner(partial(call, matcher), matcher, client) as start:
-        checks = _TRANSFORMER_CHECKS if declared(matcher).has_window else 0
-        yield BatchScorer(start, batch_size, Budget(max_calls), bar, checks)
+        yield BatchScorer(start, batch_size, Budget(max_calls), bar, declared(matcher).own_calls)

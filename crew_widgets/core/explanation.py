@@ -65,6 +65,12 @@ class Cluster:
         return text
 
     @property
+    def shares(self) -> list[float]:
+        """Each word's part of the cluster, by the size of its impact."""
+        total = sum(abs(word.impact) for word in self.words)
+        return [abs(word.impact) / total if total else 1 / len(self.words) for word in self.words]
+
+    @property
     def label(self) -> str:
         """Its words, left record first; text that both records share stands once."""
         left, right = map(self.text, SIDES)
@@ -172,9 +178,7 @@ class Explanation(Records):
         """Cluster weights summed by attribute; a cluster that spans several is split by impact."""
         weights = dict.fromkeys((value.column for value in self.values), 0.0)
         for cluster in self.clusters:
-            total = sum(abs(word.impact) for word in cluster.words)
-            for word in cluster.words:
-                share = abs(word.impact) / total if total else 1 / len(cluster.words)
+            for word, share in zip(cluster.words, cluster.shares, strict=True):
                 weights[self.values[word.value].column] += cluster.weight * share
         return weights
 

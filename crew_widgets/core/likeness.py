@@ -21,9 +21,17 @@ class Traits(NamedTuple):
 
     @classmethod
     def of(cls, name: str, text: str, is_typed: bool) -> Traits:
-        text = text[:_COMPARED_CHARACTERS].casefold()
-        form = regex.sub(r"\d", "0", regex.sub(r"\p{L}[\p{L}\p{M} ]*", "a", text))
-        return cls(name.casefold(), text, form, is_typed)
+        return cls(name.casefold(), text[:_COMPARED_CHARACTERS].casefold(), _form(text), is_typed)
+
+
+def form_likeness(first: str, second: str) -> float:
+    """How alike two values are in where they have digits, letters and other signs."""
+    return SequenceMatcher(None, _form(first), _form(second)).ratio()
+
+
+def _form(text: str) -> str:
+    lettered = regex.sub(r"\p{L}[\p{L}\p{M} ]*", "a", text[:_COMPARED_CHARACTERS])
+    return regex.sub(r"\d", "0", lettered)
 
 
 def paired(left: Mapping[int, Traits], right: Mapping[int, Traits]) -> dict[int, int]:

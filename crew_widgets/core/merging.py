@@ -100,7 +100,7 @@ class Merge:
 
     def _items(self, own: Branch, source: Part) -> Iterator[tuple[Any, Any]]:
         if isinstance(source, Leaf):
-            source = Branch([source.value], source.text, {0: source}, source.spans, source.first)
+            source = Branch([source.value], source.text, source.spans, source.first, {0: source})
         if has_keys(own.value) != has_keys(source.value):
             raise ValueError("Items without keys have no place among items with keys.")
         partners = _partners(own, source, self.own_is_left)

@@ -6,7 +6,6 @@ from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import pairwise
 from typing import Any, Literal
 
 import pandas as pd
@@ -80,10 +79,6 @@ class Field:
     @property
     def words(self) -> list[str]:
         return self.part.words
-
-    @cached_property
-    def gaps(self) -> list[str]:
-        return [self.text[end:start] for (_, end), (start, _) in pairwise(self.spans)]
 
     @property
     def indices(self) -> range:

@@ -35,8 +35,8 @@ Cut = Callable[[str, int], Sequence[Span]]
 
 
 @dataclass(frozen=True, eq=False)
-class Leaf:
-    """A text, or one word of another type. `first` counts the value's words before it."""
+class _Words:
+    """A value, and where its words stand in its text. `first` counts the words before it."""
 
     value: Any
     text: str
@@ -48,12 +48,16 @@ class Leaf:
         return range(self.first, self.first + len(self.spans))
 
     @cached_property
-    def words(self) -> list[str]:
-        return [self.text[start:end] for start, end in self.spans]
-
-    @cached_property
     def gaps(self) -> list[str]:
         return [self.text[end:start] for (_, end), (start, _) in pairwise(self.spans)]
+
+
+class Leaf(_Words):
+    """A text, or one word of another type."""
+
+    @cached_property
+    def words(self) -> list[str]:
+        return [self.text[start:end] for start, end in self.spans]
 
     @cached_property
     def margins(self) -> tuple[str, str]:
@@ -92,18 +96,10 @@ def _width(gap: str) -> tuple[bool, bool]:
 
 
 @dataclass(frozen=True, eq=False)
-class Branch:
+class Branch(_Words):
     """A container, and each item's part under its key or position."""
 
-    value: Any
-    text: str
     parts: dict[Any, Part]
-    spans: tuple[Span, ...]
-    first: int
-
-    @property
-    def indices(self) -> range:
-        return range(self.first, self.first + len(self.spans))
 
     @cached_property
     def words(self) -> list[str]:
@@ -176,7 +172,7 @@ def part_of(value: Any, cut: Cut, first: int = 0, start: int = 0) -> Part:
         check_word_count(first + len(spans))
         line += [opening, part.text, closing]
         at += len(part.text) + len(closing)
-    return Branch(value, "".join(line), parts, tuple(spans), first)
+    return Branch(value, "".join(line), tuple(spans), first, parts)
 
 
 def _brackets(item: Any) -> tuple[str, str]:

@@ -58,18 +58,20 @@ class Scorer:
         *,
         evaluate_quickly: Evaluate | None = None,
         batch_size: int = 256,
-        max_calls: int | None = None,
+        budget: Budget | None = None,
         costly: bool = False,
     ) -> None:
         self.seen = seen
         self.batch_size = batch_size
-        self.budget = Budget(max_calls)
+        self.budget = budget or Budget()
         self.costly = costly
         self.progress = Progress()
         self.drift = 0.0  # the typical error of a sample at the lower precision
         self._evaluate = evaluate
         # The check spends calls, and under a cap every call must go to the explanation.
-        self._evaluate_quickly = evaluate_quickly if max_calls is None and not costly else None
+        self._evaluate_quickly = (
+            evaluate_quickly if self.budget.cap is None and not costly else None
+        )
         self._quick_is_checked = False
         self._exact: _Cache = {}
         self._quick: _Cache = {}

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from crew_widgets._utils.arrays import Floats, Ints, Masks
 from crew_widgets._utils.numerics import one_thread
+from crew_widgets.core.words import bare
 
 Embedder = Callable[[list[str]], ArrayLike]
 
@@ -21,9 +22,7 @@ _MOST_WORDS_COMPARED = 300
 
 @lru_cache(maxsize=_CACHED_WORDS)
 def _hashed_ngrams(word: str) -> tuple[int, ...]:
-    # Punctuation goes, so that kdl-40v2500 meets KDL40V2500; a word of nothing else keeps it.
-    bare = "".join(filter(str.isalnum, word.casefold())) or word
-    marked = f"<{bare}>"
+    marked = f"<{bare(word)}>"  # so that kdl-40v2500 meets KDL40V2500
     grams = {marked[at : at + n] for n in (2, 3, 4) for at in range(len(marked) - n + 1)}
     return tuple(zlib.crc32(gram.encode(errors="replace")) % _NGRAM_DIMENSIONS for gram in grams)
 

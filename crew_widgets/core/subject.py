@@ -10,6 +10,7 @@ import numpy as np
 from crew_widgets._utils.arrays import Floats, Ints, Masks
 from crew_widgets.core.budget import BudgetError
 from crew_widgets.core.pair import Pair, Side
+from crew_widgets.core.phrases import phrases
 from crew_widgets.core.scorer import RecordScorer, Scorer
 from crew_widgets.core.spelling import twins
 from crew_widgets.core.values import Value, Word, values_of
@@ -65,6 +66,10 @@ class Subject:
         """For each word, the other record's word that is most like it, and how alike they are."""
         return twins(self.texts, self.is_right, self.columns)
 
+    @cached_property
+    def phrases(self) -> Ints:
+        return phrases(self.texts, self.is_right, self.columns)
+
     def widen(self, masks: Masks) -> Masks:
         """Masks over the active words as masks over all."""
         wide = np.ones((len(masks), len(self.words)), dtype=bool)
@@ -82,11 +87,6 @@ class Subject:
 
     def exact(self, masks: Masks) -> Floats:
         return self.scorer.exact(self.widen(masks))
-
-    def ends(self) -> Floats:
-        """The scores with every active word, and with none."""
-        masks = self.widen(np.repeat([[True], [False]], len(self), axis=1))
-        return self.scorer.exact(self.scorer.hide_unseen(masks))
 
     def single_removals(self, labels: Ints) -> Floats | None:
         """The exact score without each group, if the budget covers that."""

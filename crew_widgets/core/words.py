@@ -14,8 +14,9 @@ MAX_WORDS = 5000
 
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー]"
 # \X is a whole grapheme, so no cut falls before a combining mark. Katakana runs are loanwords.
+# The first choice only speeds up the usual case, a word in ASCII.
 _WORD = regex.compile(
-    rf"(?:(?=[\p{{Katakana}}ー])\X)+|(?={UNSPACED})\X|(?:(?!{UNSPACED})\S\p{{M}}*)+"
+    rf"[!-~]++(?!\S)|(?:(?=[\p{{Katakana}}ー])\X)+|(?={UNSPACED})\X|(?:(?!{UNSPACED})\S\p{{M}}*)+"
 )
 
 
@@ -29,6 +30,11 @@ def text_of(value: object) -> str:
     if isinstance(value, str):
         return value
     return "" if is_missing(value) else str(value)
+
+
+def bare(word: str) -> str:
+    """A word without case and punctuation, unless it is nothing else."""
+    return "".join(filter(str.isalnum, word.casefold())) or word
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:

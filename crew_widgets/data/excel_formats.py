@@ -9,6 +9,8 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 from functools import lru_cache
 
+from crew_widgets._utils.prose import MONTHS
+
 _TOKEN = re.compile(
     r'"[^"]*"|[\\_*].|\[[^\]]*\]|general|am/pm|e[+-]|(?<=s)\.0+|y+|m+|d+|h+|s+|.',
     re.IGNORECASE | re.DOTALL,
@@ -17,7 +19,6 @@ _CONDITION = re.compile(r"\[([<>=]+)(-?[\d.]+)\]")
 _COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _COMPARE |= {"=": operator.eq, "<>": operator.ne}
 _DIGITS = ("0", "#", "?")
-_MONTHS = "January February March April May June July August September October November December"
 _DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 # These two follow the computer's region, which the file does not record.
 _REGIONAL = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd hh:mm"}
@@ -146,7 +147,7 @@ def _moment(value: dt.date | dt.time | dt.timedelta, tokens: list[str]) -> str:
     if not any(code.startswith(".0") for code in codes):
         when += dt.timedelta(microseconds=500_000)
     hour = (when.hour % 12 or 12) if "am/pm" in codes else when.hour
-    month, day = _MONTHS.split()[when.month - 1], _DAYS.split()[when.weekday()]
+    month, day = MONTHS[when.month - 1], _DAYS.split()[when.weekday()]
     words = {"mmm": month[:3], "mmmm": month, "mmmmm": month[0], "ddd": day[:3], "dddd": day}
     words |= {"am/pm": "AM" if when.hour < 12 else "PM", "yyyy": str(when.year)}
     words |= {"y": f"{when:%y}", "yy": f"{when:%y}", "yyy": str(when.year)}

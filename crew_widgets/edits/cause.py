@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from crew_widgets.edits.counterparts import bare, has_digit, is_code, likeness
+from crew_widgets.core.words import bare
+from crew_widgets.edits.counterparts import has_digit, is_code, likeness
 from crew_widgets.edits.moves import Moves
 from crew_widgets.edits.steps import Change, words_of
 

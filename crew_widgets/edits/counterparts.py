@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 
 import numpy as np
 import regex
@@ -12,13 +11,9 @@ import regex
 from crew_widgets._utils.arrays import Floats
 from crew_widgets.core.pair import Field, align
 from crew_widgets.core.spelling import cosines
+from crew_widgets.core.words import bare
 
 RELATED = 0.3  # the least likeness at which two words can stand for each other
-
-
-def bare(word: str) -> str:
-    """A word without case and punctuation, unless it is nothing else."""
-    return "".join(filter(str.isalnum, word.casefold())) or word
 
 
 def has_digit(word: str) -> bool:
@@ -37,14 +32,6 @@ def likeness(first: Sequence[str], second: Sequence[str]) -> Floats:
     numbers = np.outer(list(map(has_digit, first)), list(map(has_digit, second)))
     forms = [np.array([_form(word) for word in words], dtype=str) for words in (first, second)]
     return spelling + numbers * (0.15 + 0.3 * (forms[0][:, None] == forms[1]))
-
-
-def form_likeness(first: str, second: str) -> float:
-    """How alike two values are in where they have digits, letters and other signs."""
-    forms = (
-        regex.sub(r"\p{L}+", "a", regex.sub(r"\d", "0", text[:60])) for text in (first, second)
-    )
-    return SequenceMatcher(None, *forms).ratio()
 
 
 def _form(word: str) -> str:

@@ -15,7 +15,8 @@ from crew_widgets.core.edits import Edit
 from crew_widgets.core.pair import Field, Pair, RecordPair, Side
 from crew_widgets.core.parts import shown
 from crew_widgets.core.values import Value, values_of
-from crew_widgets.edits.counterparts import Counterparts, bare
+from crew_widgets.core.words import bare
+from crew_widgets.edits.counterparts import Counterparts
 from crew_widgets.edits.steps import NO_CHANGE, WHOLE, Change, Step, value_after, words_of
 from crew_widgets.edits.unlike import example_for, unlike, unlike_word
 

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import regex
 
+from crew_widgets._utils.prose import listed
 from crew_widgets.core.edits import Kind
 from crew_widgets.core.pair import Field
+from crew_widgets.core.words import bare
 from crew_widgets.edits.cause import Cause
-from crew_widgets.edits.counterparts import RELATED, bare, likeness
+from crew_widgets.edits.counterparts import RELATED, likeness
 from crew_widgets.edits.moves import Moves
 from crew_widgets.edits.steps import Step, words_of
 from crew_widgets.edits.suspects import is_swap
@@ -241,7 +243,7 @@ class _Clause:
         quotes = [_quote(text, is_value=False) for text in dict.fromkeys(self._runs(words))]
         if len(quotes) > _MOST_QUOTES:
             quotes[_MOST_QUOTES:] = ["more"]
-        return " and ".join(filter(None, [", ".join(quotes[:-1]), quotes[-1]]))
+        return listed(quotes)
 
 
 def _quote(text: str, *, is_value: bool = True) -> str:

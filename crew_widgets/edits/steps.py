@@ -83,7 +83,7 @@ def _spliced(pair: Pair, field: Field, steps: Sequence[Step]) -> str:
     for _, index, word in sorted(piece for piece in pieces if piece[2]):
         origin = pair.field_of[index]
         if last is not None:
-            gap = origin.gaps[index - origin.first - 1] if index > origin.first else None
+            gap = origin.part.gaps[index - origin.first - 1] if index > origin.first else None
             if not gap and (gap is None or index != last + 1):
                 gap = "" if all(regex.match(UNSPACED, end) for end in (text[-1], word)) else " "
             text += gap

@@ -8,15 +8,10 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from crew_widgets._utils.arrays import Floats
+from crew_widgets.core.likeness import form_likeness
 from crew_widgets.core.pair import SIDES, Field
-from crew_widgets.edits.counterparts import (
-    RELATED,
-    bare,
-    form_likeness,
-    has_digit,
-    is_code,
-    likeness,
-)
+from crew_widgets.core.words import bare
+from crew_widgets.edits.counterparts import RELATED, has_digit, is_code, likeness
 from crew_widgets.edits.moves import Moves
 from crew_widgets.edits.steps import NO_CHANGE, Change, union, words_of
 

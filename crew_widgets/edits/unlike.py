@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Collection
 from contextlib import suppress
 from enum import Enum
+from functools import lru_cache
 from numbers import Number
 from typing import Any
 from zlib import crc32
@@ -15,6 +16,7 @@ import numpy as np
 import pandas as pd
 import regex
 
+from crew_widgets._utils.prose import MONTHS
 from crew_widgets.core.containers import is_container, items_of, rebuilt
 from crew_widgets.core.parsing import parse_like
 from crew_widgets.core.words import text_of
@@ -23,8 +25,7 @@ _WORDS = (
     "Elm Fox Ivy Oak Gum Holt Webb Finn Judd Moss Park Quinn Brook Marsh Tudor Wyatt Finch Willow "
     "Hudson Baxter Murphy Pepper Bamboo Juniper Maxwell Orchard Whitby Dunwoody Falkirk Pemberton"
 )
-_MONTHS = "January February March April May June July August September October November December"
-_MONTH = regex.compile("|".join(f"{m}|{m[:3]}" for m in _MONTHS.split()), regex.IGNORECASE)
+_MONTH = regex.compile("|".join(f"{m}|{m[:3]}" for m in MONTHS), regex.IGNORECASE)
 _YEAR = r"(?:1[89]|20)\d\d"
 _DATE_OR_TIME = regex.compile(
     rf"\b(?:{_YEAR}[-/.][01]?\d(?:[-/.]\d\d?|\b)|\d\d?([-/.])\d\d?\1(?:{_YEAR}|\d\d)\b|\d\d?:\d\d"
@@ -36,6 +37,7 @@ _QUANTITY = regex.compile(r"\W*\d[\d.,]*(?:\p{L}{0,4}|e[-+]\d+)\W*")
 _RUN = regex.compile(r"(?:\p{L}\p{M}*)+|[0-9]+")
 _OTHER_DIGIT = "5478912233"  # a leading digit more than doubles or halves, and is never 0
 _YEARS_APART = 27
+_CACHED_WORDS = 20_000
 
 _YEAR_NAME = regex.compile(r"year|yr|date|born|birth|dob|release", regex.IGNORECASE)
 _DATE_NAME = regex.compile(r"date|time|born|birth|dob|day|release|_at$", regex.IGNORECASE)
@@ -95,6 +97,7 @@ def unlike_word(word: str, context: str, name: str = "", avoid: Collection[str] 
     return new
 
 
+@lru_cache(maxsize=_CACHED_WORDS)  # a diagnosis edits the same words in thousands of pairs
 def _reworded(word: str, is_date: bool, attempt: int) -> str:
     has_digits = any(map(str.isdigit, word))
     is_quantity = bool(_QUANTITY.fullmatch(word))
@@ -108,9 +111,8 @@ def _reworded(word: str, is_date: bool, attempt: int) -> str:
         if is_date and _MONTH.fullmatch(run):
             if run.casefold() == "may":  # it does not show whether names are cut short
                 return run
-            months = _MONTHS.split()
-            at = [month[:3] for month in months].index(run[:3].title())
-            return _cased(months[(at + 5) % 12][: None if len(run) > 3 else 3], run)
+            at = [month[:3] for month in MONTHS].index(run[:3].title())
+            return _cased(MONTHS[(at + 5) % 12][: None if len(run) > 3 else 3], run)
         if is_quantity or (is_date and has_digits):
             return run  # a unit, or the T of a timestamp
         if has_digits or len(run) < 3 or not regex.match(r"\p{Latin}", run):
@@ -137,8 +139,10 @@ def _date_part(run: str, attempt: int) -> str:
 
 
 def _far_word(word: str, attempt: int) -> str:
+    letters = set(word)
+
     def likeness(other: str) -> tuple[float, int]:
-        shared = len(set(other.casefold()) & set(word))
+        shared = len(letters.intersection(other.casefold()))
         return shared + abs(len(other) - len(word)) / 3, crc32(f"{word}{other}".encode())
 
     return sorted(_WORDS.split(), key=likeness)[attempt]

@@ -46,6 +46,14 @@ class Baseline(Explainer):
             Survey.literal(subject), self.settings, method, impacts, labels, weights
         )
 
+    def weighed(self, subject: Subject, method: str, impacts: Floats, labels: Ints) -> Explanation:
+        """The explanation of groups that are still to be weighed."""
+        if self.settings.weighter == "mean":
+            weights = mean_of_groups(impacts, labels)
+        else:
+            weights = sampled.weigh_groups(subject, self.plan, labels)
+        return self.explanation(subject, method, impacts, labels, weights)
+
 
 class WordLime(Baseline):
     """LIME on single words, with the published 1,000 samples."""
@@ -71,12 +79,7 @@ class LimeOptics(Baseline):
 
     def explain_subject(self, subject: Subject) -> Explanation:
         impacts = sampled.weigh_words(subject, self.plan).values
-        labels = optics_groups(impacts)
-        if self.settings.weighter == "mean":
-            weights = mean_of_groups(impacts, labels)
-        else:
-            weights = sampled.weigh_groups(subject, self.plan, labels)
-        return self.explanation(subject, "LIME + OPTICS", impacts, labels, weights)
+        return self.weighed(subject, "LIME + OPTICS", impacts, optics_groups(impacts))
 
 
 class Mojito(Baseline):

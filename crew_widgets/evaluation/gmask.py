@@ -9,8 +9,7 @@ from crew_widgets._utils.validation import check_count
 from crew_widgets.core.explanation import Explanation
 from crew_widgets.core.subject import Subject
 from crew_widgets.evaluation.baselines import Baseline, optics_groups
-from crew_widgets.method import sampled
-from crew_widgets.weighters.mean import mean_of_groups
+from crew_widgets.method.survey import Survey
 
 if TYPE_CHECKING:
     from crew_widgets.evaluation.piece_masks import Importance
@@ -55,14 +54,9 @@ class GMask(Baseline):
         return word_importance(self.matcher, subject.pair, is_match, seed, **self.budget)
 
     def explain_subject(self, subject: Subject) -> Explanation:
-        is_match = bool(subject.ends()[0] >= self.settings.threshold)
+        is_match = bool(Survey.literal(subject).ends()[0] >= self.settings.threshold)
         found = self.importance(subject, is_match)
         importance = found.words[subject.active]
-        labels = optics_groups(importance)
         impacts = importance if is_match else -importance
-        if self.settings.weighter == "mean":
-            weights = mean_of_groups(impacts, labels)
-        else:
-            weights = sampled.weigh_groups(subject, self.plan, labels)
-        e = self.explanation(subject, "GMASK", impacts, labels, weights)
+        e = self.weighed(subject, "GMASK", impacts, optics_groups(importance))
         return replace(e, n_calls=e.n_calls + found.passes)

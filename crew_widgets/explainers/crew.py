@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from crew_widgets._utils.arrays import Floats, Ints
+from crew_widgets._utils.arrays import Ints
 from crew_widgets._utils.validation import check_choice, check_count
 from crew_widgets.batch.comparison import Comparison
 from crew_widgets.batch.dropped import watched
@@ -124,12 +124,6 @@ class Crew(Explainer):
             client=client,
             progress=self.settings.progress,
         )
-
-    def score(self, pairs: Pairs) -> Floats:
-        """The matcher's own score for each pair."""
-        listed = PairList(pairs)
-        with listed.advising():
-            return Explainer.score(self._quiet(listed), listed)
 
     def _explain_pair(self, pair: RecordPair, counterfactual: bool = False) -> Explanation:
         return self.explain(*pair, counterfactual=counterfactual)

@@ -11,10 +11,11 @@ import numpy as np
 
 from crew_widgets._utils.arrays import Floats, Ints
 from crew_widgets._utils.validation import check_count
+from crew_widgets.batch.dropped import watched
 from crew_widgets.core.edits import Counterfactual
 from crew_widgets.core.explanation import Explanation
 from crew_widgets.core.noise import mismatch
-from crew_widgets.core.pair import Pair, RecordPair, Side, private_pairs
+from crew_widgets.core.pair import Pair, RecordPair, Side
 from crew_widgets.core.scorer import RecordScorer, Scorer
 from crew_widgets.core.subject import Subject
 from crew_widgets.core.values import word_places
@@ -61,10 +62,10 @@ class Explainer:
     def score(self, pairs: Pairs) -> Floats:
         """The matcher's own score for each pair."""
         listed, scores = PairList(pairs), [np.empty(0)]
-        remaining = iter(listed)
+        matcher, remaining = watched(self.matcher, listed.dropped), iter(listed)
         with listed.advising():
             while batch := list(islice(remaining, self.settings.batch_size)):
-                scores.append(call(self.matcher, private_pairs(batch)))
+                scores.append(call(matcher, batch))
         return np.concatenate(scores)
 
     def pair(self, left: Any, right: Any) -> Pair:

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import html
-import sys
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,13 +17,9 @@ from captum.log import log_usage
 from crew_widgets._utils.arrays import Ints
 from crew_widgets._utils.validation import check_count
 from crew_widgets.core.explanation import Explanation
-from crew_widgets.core.scorer import Scorer
-from crew_widgets.core.subject import Subject
-from crew_widgets.core.words import check_word_count
 from crew_widgets.integrations import arguments, layers, roles
 from crew_widgets.integrations.arguments import as_tuple, shaped_like
-from crew_widgets.integrations.live import LiveScorer, without_verdict
-from crew_widgets.integrations.tensor_reasons import with_reasons
+from crew_widgets.integrations.tensor_explanations import explain_row, with_reasons
 from crew_widgets.integrations.tensors import Row
 from crew_widgets.integrations.tokens import WordReader
 from crew_widgets.integrations.units import (
@@ -33,11 +27,8 @@ from crew_widgets.integrations.units import (
     named_features,
     regrouped,
     under_their_names,
-    values_and_words,
 )
-from crew_widgets.method import pipeline
-from crew_widgets.method.recipe import least_calls
-from crew_widgets.method.settings import Settings, spending
+from crew_widgets.method.settings import Settings
 
 _USUAL_STEPS = 50  # the rows that Integrated Gradients sends in one call
 
@@ -246,7 +237,7 @@ class CrewAttribution(PerturbationAttribution):
                 if feature_mask is not None:
                     units = regrouped(units, features, partial(self._decode, row))
             owner = row.word_of_position(units)
-            e = _explain_row(row, units, owner, settings, n_samples)
+            e = explain_row(row, units, owner, settings, n_samples)
             results.append(_Result(e, np.array([*e.labels, -1])[owner], features, row, units))
         return results
 
@@ -295,31 +286,3 @@ class CrewAttribution(PerturbationAttribution):
     def _decode(self, row: Row, positions: list[int]) -> str:
         ids = torch.cat([x.flatten() for x in row.inputs])[positions].long()
         return self.tokenizer.decode(ids).strip().removeprefix("##")
-
-
-def _explain_row(
-    row: Row, units: list[Unit], owner: Ints, settings: Settings, n_samples: int | None
-) -> Explanation:
-    values, words = values_and_words(units)
-    check_word_count(len(words))
-    settings = _within(settings, n_samples, len(words))
-    seen = np.ones(len(words), dtype=bool)
-    scorer = Scorer(partial(row.read, owner), seen, batch_size=settings.batch_size)
-    with scorer.budget.at_most(settings.max_calls or np.inf):
-        e = pipeline.explain(Subject(values, words, scorer), settings)
-    return (e if row.is_probability else without_verdict(e)).connected(LiveScorer(scorer))
-
-
-def _within(settings: Settings, n_samples: int | None, n_units: int) -> Settings:
-    if n_samples is None:
-        return settings
-    least = least_calls(settings, n_units)
-    if n_samples < least:
-        warnings.warn(
-            f"n_samples={n_samples} is too few to fit {n_units} words in two stages; using "
-            f"{least}. Leave it out to let CREW choose.",
-            stacklevel=6,
-        )
-    return settings.changed(
-        **spending(min(max(n_samples, least), settings.max_calls or sys.maxsize))
-    )

@@ -53,14 +53,12 @@ def words(e: Explanation) -> Features:
 
 def attributes(e: Explanation, columns: list[str]) -> Features:
     """A cluster that spans several attributes is split as `attribute_weights` splits it."""
-    impacts = _word_shares(e) * np.abs([word.impact for word in e.words])[:, None]
-    impacts = np.where(impacts.any(axis=0), impacts, _word_shares(e))
-    of_word = np.array([e.values[word.value].column for word in e.words], dtype=object)
-    holds = np.array(columns, dtype=object)[:, None] == of_word
+    shares = np.zeros((len(columns), len(e.clusters)))
+    for rank, cluster in enumerate(e.clusters):
+        for word, share in zip(cluster.words, cluster.shares, strict=True):
+            shares[columns.index(e.values[word.value].column), rank] += share
     overlaps = [_overlap(e, column) for column in columns]
-    return Features(
-        list(map(_for_plots, columns)), overlaps, holds @ impacts / impacts.sum(axis=0), []
-    )
+    return Features(list(map(_for_plots, columns)), overlaps, shares, [])
 
 
 def tokens(e: Explanation, text: Text, masker: shap.maskers.Text) -> Features:

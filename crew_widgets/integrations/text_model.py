@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
-from contextlib import nullcontext
 from copy import copy
 from typing import Any
 
@@ -13,6 +11,7 @@ import shap
 from shap.utils import safe_isinstance
 
 from crew_widgets._utils.arrays import Floats
+from crew_widgets.matchers.answers import no_gradients
 
 _PIPELINE_BATCH = 32
 
@@ -57,8 +56,7 @@ class TextModel:
 
     def __call__(self, inputs: list[Any]) -> Floats:
         """The model's outputs: a number or a row for each input."""
-        torch = sys.modules.get("torch")
-        with torch.no_grad() if torch else nullcontext():
+        with no_gradients():
             if self.classifier:
                 output = _classified(self.classifier, inputs)
             else:  # SHAP passes strings as an array

@@ -75,7 +75,7 @@ def _number(answer: Any) -> Any:
 
 def call(matcher: Callable[[list[RecordPair]], Any], pairs: list[RecordPair]) -> Floats:
     """The matcher's checked scores. It gets copies of the records, and may be async."""
-    with _no_gradients():
+    with no_gradients():
         output = matcher(private_pairs(pairs))
     if isawaitable(output) or (isinstance(output, list | tuple) and any(map(isawaitable, output))):
         output = finished(_awaited(output))
@@ -83,7 +83,7 @@ def call(matcher: Callable[[list[RecordPair]], Any], pairs: list[RecordPair]) ->
 
 
 async def _awaited(output: Any) -> Any:
-    with _no_gradients():
+    with no_gradients():
         if isawaitable(output):
             return await output
         tasks = [asyncio.ensure_future(item) for item in output]
@@ -94,6 +94,6 @@ async def _awaited(output: Any) -> Any:
                 task.cancel()
 
 
-def _no_gradients() -> AbstractContextManager[Any]:
+def no_gradients() -> AbstractContextManager[Any]:
     torch = sys.modules.get("torch")
     return torch.no_grad() if torch else nullcontext()

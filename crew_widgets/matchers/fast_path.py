@@ -22,7 +22,7 @@ _SAME_HALF_SCORE = 0.05
 _CLEAR_LOG_ODDS = 6  # past this, an fp32 probability is too coarse to give the log-odds
 _OTHERS = ("a", "b"), ("a b c d e", "f g h i j")  # one of them differs in length from any pair
 _FEW = 2  # pairs that cost less than the check
-_CHECK_CALLS = 5  # at most
+CHECK_CALLS = 5  # at most
 _LEAST_CAP = 150  # under a tighter cap, every call goes to the explanation
 _MODEL_ERRORS = (AssertionError, AttributeError, IndexError, RuntimeError, TypeError, ValueError)
 
@@ -70,7 +70,7 @@ class FastPath:
         """Whether the check is still to pay, and cannot be paid for or would gain nothing."""
         if "_batcher" in vars(self):
             return False
-        if self.budget.left < _CHECK_CALLS:
+        if self.budget.left < CHECK_CALLS:
             return True
         if len(texts) > _FEW:
             return False

@@ -19,6 +19,7 @@ class Matcher(ABC):
 
     costly = False  # whether a call costs money or seconds, so that the default spends few
     has_window = False  # whether it may cut long records off; `model_input` then tells where
+    own_calls = 0  # the most that it adds to a batch, to check itself
     missing: Any = ""  # what an emptied value is, unless `Crew(missing=...)` says otherwise
 
     @abstractmethod

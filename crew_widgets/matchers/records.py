@@ -47,17 +47,15 @@ def record_scorer(
     budget = Budget(max_calls)
     intact = pair.records(np.ones(len(pair), dtype=bool))
     matcher = declared(function).for_pair(intact, budget)
-    scorer = RecordScorer(
+    return RecordScorer(
         matcher.read,
         pair,
         _seen_words(matcher, pair),
         evaluate_quickly=matcher.reduced_precision,
         batch_size=batch_size,
-        max_calls=max_calls,
+        budget=budget,
         costly=matcher.costly,
     )
-    scorer.budget = budget
-    return scorer
 
 
 def _seen_words(matcher: Matcher, pair: Pair) -> Masks:

@@ -15,7 +15,7 @@ from crew_widgets.core.pair import SIDES, Record, RecordPair, as_record
 from crew_widgets.core.scorer import Readings
 from crew_widgets.matchers import serializers
 from crew_widgets.matchers.checkpoints import source_of
-from crew_widgets.matchers.fast_path import FastPath
+from crew_widgets.matchers.fast_path import CHECK_CALLS, FastPath
 from crew_widgets.matchers.heads import ACTIVATIONS, Head
 from crew_widgets.matchers.inference import LOCK
 from crew_widgets.matchers.linears import WeightCopies
@@ -47,6 +47,7 @@ class TransformerMatcher(Matcher):
     """
 
     has_window = True
+    own_calls = CHECK_CALLS
 
     def __init__(
         self,

@@ -8,6 +8,7 @@ from crew_widgets._utils.arrays import Ints
 from crew_widgets.core.scorer import Score
 from crew_widgets.core.subject import Subject
 from crew_widgets.method.plan import Plan
+from crew_widgets.method.survey import Survey
 from crew_widgets.weighters.base import Weighter, Weights, least_samples
 from crew_widgets.weighters.sampling import can_enumerate
 
@@ -15,7 +16,7 @@ from crew_widgets.weighters.sampling import can_enumerate
 def weigh_words(subject: Subject, plan: Plan) -> Weights:
     """With each word as a feature."""
     plan.check(len(subject))
-    subject.ends()
+    Survey.literal(subject).ends()
     count, rng = int(plan.word_allowance(subject)), plan.generator(plan.WORD_STREAM)
     with subject.scorer.progress.showing(plan.settings.progress):
         return run(plan.weighter, subject.score, len(subject), count, rng)
@@ -23,7 +24,7 @@ def weigh_words(subject: Subject, plan: Plan) -> Weights:
 
 def weigh_groups(subject: Subject, plan: Plan, labels: Ints, score: Score | None = None) -> Weights:
     """With each group as a feature. `score` takes masks over the groups."""
-    subject.ends()
+    Survey.literal(subject).ends()
     k, budget = int(labels.max(initial=-1)) + 1, subject.scorer.budget
     count = plan.cluster_allowance(k)
     if not can_enumerate(len(subject), budget.limit):  # or else the cache absorbs repeats

@@ -12,7 +12,6 @@ import numpy as np
 from crew_widgets._utils.arrays import Floats, Ints
 from crew_widgets.core.subject import Subject
 from crew_widgets.method.embedders import cosines
-from crew_widgets.method.phrases import phrases
 from crew_widgets.method.settings import Settings
 
 SCHEMA_PENALTY = -0.5
@@ -51,7 +50,7 @@ def semantic_with_twins(subject: Subject, nodes: Ints, settings: Settings) -> Fl
 
 def schema_with_phrases(subject: Subject, nodes: Ints) -> Floats:
     """A bonus within one phrase of the aligned values."""
-    labels = phrases(subject)[nodes]
+    labels = subject.phrases[nodes]
     return schema(subject, nodes) + _PHRASE_BONUS * (_gaps(labels) == 0)
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from crew_widgets._utils.arrays import Ints, Masks
 from crew_widgets.core.subject import Subject
-from crew_widgets.method.phrases import phrases
 
 _BRANCHES = 4
 
@@ -15,7 +14,7 @@ class Units:
     """A partition of the words that are weighed, which can be refined where that matters."""
 
     def __init__(self, subject: Subject, weighed: Masks) -> None:
-        self._levels = (subject.columns, phrases(subject))
+        self._levels = (subject.columns, subject.phrases)
         self.members: list[Ints] = [np.flatnonzero(weighed)] if weighed.any() else []
 
     def __len__(self) -> int:

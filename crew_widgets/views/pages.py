@@ -13,8 +13,6 @@ from crew_widgets.core.explanation import Explanation
 from crew_widgets.views.templating import render, static
 from crew_widgets.views.what_if import WhatIf
 
-__all__ = ["explanation_markup", "html_of", "page", "render", "static"]
-
 
 class WrittenPage(str):
     """A page's markup. As a cell's last line it shows as a link to its file."""

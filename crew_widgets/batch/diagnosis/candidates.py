@@ -10,18 +10,10 @@ from typing import Any
 import numpy as np
 from scipy.stats import hypergeom
 
-from crew_widgets.batch.diagnosis.causes import (
-    Alike,
-    Blank,
-    Cause,
-    Format,
-    Misplaced,
-    Placeholder,
-    Synonyms,
-    Unlike,
-    Words,
-)
+from crew_widgets.batch.diagnosis.cause import Cause
 from crew_widgets.batch.diagnosis.cells import Cell, Cells
+from crew_widgets.batch.diagnosis.value_causes import Alike, Blank, Format, Misplaced, Unlike
+from crew_widgets.batch.diagnosis.word_causes import Placeholder, Synonyms, Words
 
 LEAST_ERRORS = 5
 _PER_ATTRIBUTE = 2  # words or values, for each comparison with right decisions

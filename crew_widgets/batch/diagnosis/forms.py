@@ -7,7 +7,9 @@ from functools import lru_cache
 
 import regex
 
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+from crew_widgets._utils.prose import MONTHS
+
+_MONTHS = [month[:3].lower() for month in MONTHS]
 _TOKEN = regex.compile(r"[\p{L}\p{M}]+|\d+")
 _NUMBER = regex.compile(r"\D{0,4}(-?\d[\d,]*\.?\d*)\D{0,5}")
 _LONGEST_SHORT_FORM = 0.7  # of the long form; a word that lacks one letter is a typing error

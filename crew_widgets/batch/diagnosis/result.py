@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from crew_widgets._utils.arrays import Floats
-from crew_widgets.batch.diagnosis.causes import Cause
+from crew_widgets._utils.prose import counted
+from crew_widgets.batch.diagnosis.cause import Cause
 from crew_widgets.batch.diagnosis.cells import Cutter
 from crew_widgets.core.explanation import Explanation
 from crew_widgets.core.pair import Record, RecordPair
@@ -22,10 +23,6 @@ if TYPE_CHECKING:
 
 ERROR_NAMES = {"false positive": "false match", "false negative": "missed match"}
 _LISTED_ROWS = 8
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}"
 
 
 @dataclass(frozen=True, repr=False)

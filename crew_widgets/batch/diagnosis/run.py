@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from crew_widgets._utils.arrays import Masks
+from crew_widgets._utils.prose import counted
 from crew_widgets.batch.diagnosis.candidates import Candidates
 from crew_widgets.batch.diagnosis.cells import Cells, Cutter
 from crew_widgets.batch.diagnosis.labels import (
@@ -18,7 +19,7 @@ from crew_widgets.batch.diagnosis.labels import (
     shortcuts,
     suspect_labels,
 )
-from crew_widgets.batch.diagnosis.result import ERROR_NAMES, Diagnosis, Finding, counted
+from crew_widgets.batch.diagnosis.result import ERROR_NAMES, Diagnosis, Finding
 from crew_widgets.batch.diagnosis.search import Search
 from crew_widgets.batch.diagnosis.trials import Bench, Trial
 from crew_widgets.batch.scoring import BatchScorer

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from crew_widgets._utils.arrays import Floats, Ints, Masks
-from crew_widgets.batch.diagnosis.causes import Cause
+from crew_widgets.batch.diagnosis.cause import Cause
 from crew_widgets.batch.diagnosis.cells import Cells
 from crew_widgets.batch.run_file import fingerprint
 from crew_widgets.batch.scoring import BatchScorer

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from crew_widgets._utils.arrays import Ints
-from crew_widgets.core.subject import Subject
+from crew_widgets._utils.arrays import Ints, Masks
 from crew_widgets.core.words import aligned
 
 PHRASE_WORDS = 6  # over both records
 
 
-def phrases(subject: Subject) -> Ints:
+def phrases(words: Sequence[str], is_right: Masks, columns: Ints) -> Ints:
     """A label for each short stretch in which an attribute's two values agree, or differ."""
-    words, columns, is_right = subject.texts, subject.columns, subject.is_right
     labels, count = np.zeros(len(words), dtype=int), 0
     for column in np.unique(columns):
         left, right = (np.flatnonzero((columns == column) & side) for side in (~is_right, is_right))

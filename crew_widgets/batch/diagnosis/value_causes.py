@@ -1,73 +1,23 @@
-"""What may cause an error: where each cause holds, the edit that undoes it, and its wording."""
+"""Causes that lie in how two values stand to each other, whatever their words."""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, TypeVar
 
+from crew_widgets._utils.prose import listed
+from crew_widgets.batch.diagnosis.cause import Cause, Wording, mostly, quoted
 from crew_widgets.batch.diagnosis.cells import Cell, Cells
-from crew_widgets.core.pair import SIDES, RecordPair
+from crew_widgets.core.pair import SIDES
 from crew_widgets.edits.moves import Moves
 from crew_widgets.edits.steps import NO_CHANGE, Change
-from crew_widgets.edits.unlike import unlike
 
 Item = TypeVar("Item")
 
 _CLOSE = 0.6
-_LONGEST_QUOTE = 40
 _MERELY = {"similar": "A mere likeness", "faint": "A faint likeness"}
-
-
-class Wording(NamedTuple):
-    kind: str
-    attributes: tuple[str, ...]
-    statement: str
-    undoing: str  # as in: Filling it
-    words: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Cause(ABC):
-    """A cause of false matches if `said_match`, else of missed ones, in one attribute."""
-
-    said_match: bool
-    column: str
-    # How much its statement tells a user, against a bare "alike" or "unlike".
-    detail: ClassVar[float] = 2.5
-
-    def holds(self, cells: Cells) -> bool:
-        return self.column in cells and self._holds(cells[self.column], cells)
-
-    def undone(self, cells: Cells) -> RecordPair | None:
-        if not self.holds(cells):
-            return None
-        change = self._change(cells.moves, cells[self.column], cells)
-        return cells.records(change) if change else None
-
-    def wording(self, fixed: Sequence[Cells]) -> Wording:
-        """The cause in words, as it shows in the errors that it fixes."""
-        return self._wording([cells[self.column] for cells in fixed], fixed)
-
-    @abstractmethod
-    def _holds(self, cell: Cell, cells: Cells) -> bool: ...
-
-    @abstractmethod
-    def _change(self, moves: Moves, cell: Cell, cells: Cells) -> Change: ...
-
-    @abstractmethod
-    def _wording(self, seen: list[Cell], fixed: Sequence[Cells]) -> Wording: ...
-
-    def _filled(self, moves: Moves, cell: Cell, example: Any) -> Change:
-        """Both sides with a real value, in a way that tells against the verdict."""
-        other = unlike(example, self.column) if self.said_match else example
-        return moves.put(cell.positions[0], example) | moves.put(cell.positions[1], other)
-
-    @property
-    def _effect(self) -> str:
-        return "counts as agreement" if self.said_match else "counts against a match"
 
 
 @dataclass(frozen=True)
@@ -191,85 +141,10 @@ class Format(Cause):
         names = _common(name for cell in seen for name in cell.names)
         example = _shortest([cell.written(forms[0]) for cell in seen if forms[0] in cell.forms])
         statement = (
-            f"A difference of {_listed(forms, 'or')} in {_listed(names, 'and')} {self._effect}, "
+            f"A difference of {listed(forms, 'or')} in {listed(names, 'and')} {self._effect}, "
             f"as in {example}."
         )
         return Wording("unlike", names, statement, "Writing both alike")
-
-
-@dataclass(frozen=True)
-class Words(Cause):
-    """A word that recurs, with those that come with it."""
-
-    words: tuple[str, ...]
-
-    def _holds(self, cell: Cell, cells: Cells) -> bool:
-        return any(self.words[0] in words and len(words) > 1 for words in cell.words)
-
-    def _change(self, moves: Moves, cell: Cell, cells: Cells) -> Change:
-        sides = [side for side in (0, 1) if self.words[0] in cell.words[side]]
-        found = (moves.remove(cell.positions[s], cell.places(s, self.words)) for s in sides)
-        return NO_CHANGE.union(*found)
-
-    def _wording(self, seen: list[Cell], fixed: Sequence[Cells]) -> Wording:
-        shared = _mostly(all(self.words[0] in words for words in cell.words) for cell in seen)
-        words = seen[0].as_written(self.words)
-        effect = "counts for a match" if self.said_match and not shared else self._effect
-        where = f"the {self.column} of both records" if shared else self.column
-        statement = f"{_quoted(' '.join(words))} in {where} {effect}."
-        kind = "alike" if shared else "extra"
-        return Wording(kind, seen[0].names, statement, "Removing it", words)
-
-
-@dataclass(frozen=True)
-class Synonyms(Cause):
-    """A word in one record where the other has another, as with "St" and "Street"."""
-
-    words: tuple[str, str]
-
-    def _holds(self, cell: Cell, cells: Cells) -> bool:
-        left, right = cell.unshared
-        return any(a in left and b in right for a, b in (self.words, self.words[::-1]))
-
-    def _change(self, moves: Moves, cell: Cell, cells: Cells) -> Change:
-        left, right = (cell.places(s, cell.unshared[s] & set(self.words)) for s in (0, 1))
-        return NO_CHANGE.union(*(moves.replace(index, left[0]) for index in right))
-
-    def _wording(self, seen: list[Cell], fixed: Sequence[Cells]) -> Wording:
-        words = tuple(seen[0].as_written([word])[0] for word in self.words)
-        statement = f"{' for '.join(map(_quoted, words))} in {self.column} {self._effect}."
-        return Wording("unlike", seen[0].names, statement, "Writing both alike", words)
-
-
-@dataclass(frozen=True)
-class Placeholder(Cause):
-    """A whole value that recurs, such as "n/a"."""
-
-    value: str
-    blanked: bool  # undone by a blank, or else by a value that tells against the verdict
-    example: Any = field(compare=False)
-
-    def _holds(self, cell: Cell, cells: Cells) -> bool:
-        return bool(cell.sides_with(self.value))
-
-    def _change(self, moves: Moves, cell: Cell, cells: Cells) -> Change:
-        sides = cell.sides_with(self.value)
-        if self.blanked:
-            return NO_CHANGE.union(*(moves.remove(cell.positions[side]) for side in sides))
-        if len(sides) == 2:
-            return self._filled(moves, cell, self.example)
-        return (moves.differ if self.said_match else moves.agree)(cell.positions[sides[-1]])
-
-    def _wording(self, seen: list[Cell], fixed: Sequence[Cells]) -> Wording:
-        shared = _mostly(len(cell.sides_with(self.value)) == 2 for cell in seen)
-        kind = "alike" if shared or self.said_match else "unlike"
-        kind = "extra" if _mostly(bool(cell.blanks) for cell in seen) else kind
-        written = seen[0].fields[seen[0].sides_with(self.value)[0]]
-        where = " in both records" * shared
-        statement = f"The {self.column} {_quoted(written.text)}{where} {self._effect}."
-        against = "Making it differ" if self.said_match else "Making it agree"
-        undoing = "Blanking it" if self.blanked else against
-        return Wording(kind, seen[0].names, statement, undoing, tuple(written.words))
 
 
 @dataclass(frozen=True)
@@ -303,7 +178,7 @@ class Misplaced(Cause):
     def _wording(self, seen: list[Cell], fixed: Sequence[Cells]) -> Wording:
         hosts = [cells[self.host] for cells in fixed]
         names = (*seen[0].names, *hosts[0].names)
-        if _mostly(map(self._is_swapped, seen, hosts)) and not self.said_match:
+        if mostly(map(self._is_swapped, seen, hosts)) and not self.said_match:
             statement = f"The {self.column} and the {self.host} are swapped in one record."
             return Wording("unlike", names, statement, "Swapping them back")
         whose = f"the {SIDES[self.sides[0]]} record" if len(self.sides) == 1 else "one record"
@@ -312,7 +187,7 @@ class Misplaced(Cause):
         )
         if self.said_match:
             return Wording("alike", names, f"{statement} {self._effect}.", "Removing it there")
-        kind = "blank" if _mostly(bool(cell.blanks) for cell in seen) else "unlike"
+        kind = "blank" if mostly(bool(cell.blanks) for cell in seen) else "unlike"
         return Wording(kind, names, f"{statement} is overlooked.", f"Putting it in {self.column}")
 
 
@@ -328,23 +203,10 @@ def _respelt(moves: Moves, cell: Cell, left: list[int], right: list[int]) -> Cha
     return change | moves.remove(cell.positions[side], rest) if change and rest else change
 
 
-def _mostly(facts: Iterable[bool]) -> bool:
-    counts = Counter(facts)
-    return counts[True] > counts[False]
-
-
 def _common(items: Iterable[Item]) -> tuple[Item, ...]:
     """The commonest item, and those at least a fifth as common."""
     ranked = Counter(items).most_common()
     return tuple(item for item, count in ranked if 5 * count >= ranked[0][1])
-
-
-def _listed(items: Sequence[str], last: str) -> str:
-    return f" {last} ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
-
-
-def _quoted(text: str) -> str:
-    return f"“{text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 1] + '…'}”"
 
 
 def _both(seen: list[Cell]) -> str:
@@ -353,4 +215,4 @@ def _both(seen: list[Cell]) -> str:
 
 def _shortest(texts: list[tuple[str, str]]) -> str:
     """The shortest of the first few pairs of texts."""
-    return " / ".join(map(_quoted, min(texts[:20], key=lambda both: len("".join(both)))))
+    return " / ".join(map(quoted, min(texts[:20], key=lambda both: len("".join(both)))))

@@ -1,20 +1,57 @@
-"""Reasons for one row of a Captum call, where its tensors hold two records."""
+"""Explain one row of a Captum call; with reasons, where its tensors hold two records."""
 
 from __future__ import annotations
 
+import sys
+import warnings
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from crew_widgets._utils.arrays import Ints
 from crew_widgets.core.explanation import Explanation
 from crew_widgets.core.pair import SIDES, Pair
-from crew_widgets.core.scorer import RecordScorer
+from crew_widgets.core.scorer import RecordScorer, Scorer
 from crew_widgets.core.subject import Subject
+from crew_widgets.core.words import check_word_count
 from crew_widgets.edits.reasons import find_reasons
+from crew_widgets.integrations.live import LiveScorer, without_verdict
 from crew_widgets.integrations.tensor_edits import FeatureEdits, NotEditableError, TokenEdits
 from crew_widgets.integrations.tensors import Row
 from crew_widgets.integrations.tokens import WordReader
-from crew_widgets.integrations.units import Unit
+from crew_widgets.integrations.units import Unit, values_and_words
+from crew_widgets.method import pipeline
+from crew_widgets.method.recipe import least_calls
+from crew_widgets.method.settings import Settings, spending
+
+
+def explain_row(
+    row: Row, units: list[Unit], owner: Ints, settings: Settings, n_samples: int | None
+) -> Explanation:
+    values, words = values_and_words(units)
+    check_word_count(len(words))
+    settings = _within(settings, n_samples, len(words))
+    seen = np.ones(len(words), dtype=bool)
+    scorer = Scorer(partial(row.read, owner), seen, batch_size=settings.batch_size)
+    with scorer.budget.at_most(settings.max_calls or np.inf):
+        e = pipeline.explain(Subject(values, words, scorer), settings)
+    return (e if row.is_probability else without_verdict(e)).connected(LiveScorer(scorer))
+
+
+def _within(settings: Settings, n_samples: int | None, n_units: int) -> Settings:
+    if n_samples is None:
+        return settings
+    least = least_calls(settings, n_units)
+    if n_samples < least:
+        warnings.warn(
+            f"n_samples={n_samples} is too few to fit {n_units} words in two stages; using "
+            f"{least}. Leave it out to let CREW choose.",
+            stacklevel=6,
+        )
+    return settings.changed(
+        **spending(min(max(n_samples, least), settings.max_calls or sys.maxsize))
+    )
 
 
 def with_reasons(
