@@ -25,6 +25,7 @@ from tqdm.auto import tqdm
 import crew_widgets as cw
 from crew_widgets._utils.files import cache_folder
 from crew_widgets.data.benchmark import ARCHIVES
+from crew_widgets.matchers.linears import has_bf16
 
 SETS = list(ARCHIVES)
 SMALL = "cross-encoder/ms-marco-MiniLM-L2-v2"
@@ -62,7 +63,9 @@ def matcher(data: Path, name: str, base: str = SMALL) -> Any:
     folder = cache_folder() / "matchers" / Path(base).name / name
     if not folder.exists():
         train = cw.load_benchmark(name, "train", folder=data)
-        fine_tune(train, folder, base=base, **_TRAINING.get(base, _TRAINING[BERT]))
+        # With its cache on, autocast would go on using the weights of the first step.
+        with torch.autocast("cpu", torch.bfloat16, enabled=has_bf16(), cache_enabled=False):
+            fine_tune(train, folder, base=base, **_TRAINING.get(base, _TRAINING[BERT]))
     return cw.TransformerMatcher(folder)
 
 

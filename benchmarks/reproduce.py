@@ -98,8 +98,6 @@ def report(args: argparse.Namespace, measured: pd.DataFrame) -> None:
             rows.append({"Default minus": method, **{m: interval(gain, m) for m in fidelity}})
         if rows:
             common.show("Differences, pair by pair", rows)
-    if args.plot:
-        ev.plot_curves(ev.curves(measured, by="words")).savefig(args.plot, dpi=90)
 
 
 def main() -> None:
@@ -108,7 +106,6 @@ def main() -> None:
     parser.add_argument("--base", default=common.SMALL, help="the model to fine-tune, or forest")
     parser.add_argument("--slow-pairs", type=int, default=10, help="for the paper's second seed")
     parser.add_argument("--methods", nargs="+", help="by default, all")
-    parser.add_argument("--plot", type=Path, help="where to draw the curves")
     args = parser.parse_args()
 
     results = common.Results(f"reproduce-{Path(args.base).name}-{args.split}")

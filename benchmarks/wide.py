@@ -166,42 +166,60 @@ def costly(pairs: list[Any]) -> list[float]:
     return overlap(pairs)
 
 
-def batch(data: Path) -> None:
+def many(data: Path) -> None:
+    """With a cheap matcher, so that all the time is our own."""
+    crew, rows = cw.Crew(overlap, progress=False), []
+    every = cw.load_benchmark("D-DA", "train", folder=data)
+    crew.diagnose(every[:100]).widget()
+    with tempfile.TemporaryDirectory() as folder:
+        for count in (10, 200):
+            pairs, path = every[:count], Path(folder, str(count))
+            alone = sum(timed(crew.explain, *pair)[0] for pair in cw.records_of(pairs))
+            with peak_memory() as peak:
+                seconds, es = timed(crew.explain_many, pairs, path=path)
+            steps = {
+                "explain, one by one": alone,
+                "explain_many": seconds,
+                "resuming": timed(crew.explain_many, pairs, path=path)[0],
+                "widget": timed(es.widget)[0],
+                "to_html": timed(es.to_html)[0],
+            }
+            rows.append({"pairs": count, **steps, "peak MB": round(peak["MB"])})
+    show("explain_many to a file, in seconds", rows)
+
+
+def diagnosis(data: Path) -> None:
+    every, rows = cw.load_benchmark("D-DA", "train", folder=data), []
+    matchers = {"cheap": overlap, "MiniLM, 2 layers": common.matcher(data, "D-DA")}
+    for name, matcher in matchers.items():
+        crew = cw.Crew(matcher, progress=False)
+        crew.diagnose(every[-100:]).widget()
+        for count in (200, 2000, 7000):
+            pairs = every[:count]
+            with peak_memory() as peak:
+                seconds, d = timed(crew.diagnose, pairs)
+            steps = {
+                "score": timed(crew.score, pairs)[0],
+                "explore": timed(crew.explore, pairs)[0],
+                "diagnose": seconds,
+                "its to_html": timed(d.to_html)[0],
+            }
+            row = {"matcher": name, "pairs": count, **steps, "calls": d.n_calls}
+            rows.append({**row, "peak MB": round(peak["MB"])})
+    show("Whole tables, in seconds", rows)
+
+
+def dask(data: Path) -> None:
     from distributed import Client
 
-    rows = []
-    with tempfile.TemporaryDirectory() as folder:
-        for count in (100, 1000):
-            pairs = cw.demo.pairs(count).filter(regex="brand|model|label")
-            with peak_memory() as peak:
-                seconds, es = timed(
-                    cw.Crew(overlap, progress=False).explain_many,
-                    pairs,
-                    path=Path(folder, str(count)),
-                )
-            opening, explorer = timed(es.widget)
-            row = {"pairs": count, "seconds": seconds, "peak MB": round(peak["MB"])}
-            rows.append(
-                {
-                    **row,
-                    "open the explorer": opening,
-                    "widget KB": len(str(explorer.get_state())) // 1000,
-                }
-            )
-    show("explain_many to a file", rows)
-    rows, crew = [], cw.Crew(costly, progress=False)
-    for workers in (1, 2):
-        with Client(
-            n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-        ) as client:
-            crew.explain_many(cw.demo.pairs(4, seed=1), client=client)
-            rows.append(
-                {
-                    "workers": workers,
-                    "seconds": timed(crew.explain_many, cw.demo.pairs(40), client=client)[0],
-                }
-            )
-    show("40 pairs on Dask, with a costly matcher", rows)
+    crew, pairs = cw.Crew(costly, progress=False), cw.demo.pairs(20)
+    seconds = {"no Dask": timed(crew.explain_many, pairs)[0]}
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with Client(n_workers=2, **options) as client:
+        crew.explain_many(cw.demo.pairs(4, seed=1), client=client)
+        seconds["two workers"] = timed(crew.explain_many, pairs, client=client)[0]
+    ratio = seconds["no Dask"] / seconds["two workers"]
+    show("20 pairs with a costly matcher, in seconds", [{**seconds, "ratio": ratio}])
 
 
 PARTS = {
@@ -213,7 +231,9 @@ PARTS = {
         plugins,
         start_and_views,
         reading,
-        batch,
+        many,
+        diagnosis,
+        dask,
     )
 }
 
