@@ -107,7 +107,7 @@ class CrewAttribution(PerturbationAttribution):
     ) -> Any:
         """Attributions in the form of `Lime.attribute`, whose nine arguments these are.
 
-        `n_samples` is the total over both stages; by default CREW samples until it has settled.
+        `n_samples` is the total over both stages; by default CREW chooses.
         `attributes` names each token's attribute, in one list or a list per row; None leaves a
         token alone. With `divide`, the default beside a layer, a cluster's weight is shared among
         its tokens, so that sums over tokens, as in `captum.metrics.infidelity`, are right.
