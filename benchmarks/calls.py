@@ -1,7 +1,5 @@
 """How near BERT-base's calls come to a bare matrix multiply on this processor."""
 
-from __future__ import annotations
-
 import time
 from collections import Counter
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Whether explanations find a known cause, and how often a first reason flips a neural matcher."""
 
-from __future__ import annotations
-
 import argparse
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """What the benchmarks share: their matchers, their pairs, and how they report."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import os

@@ -1,7 +1,5 @@
 """Counterfactuals on the 12 sets, beside greedy word deletion and Mojito's attribute copy."""
 
-from __future__ import annotations
-
 import argparse
 from typing import Any
 

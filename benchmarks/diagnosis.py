@@ -3,8 +3,6 @@
 python benchmarks/diagnosis.py DATA
 """
 
-from __future__ import annotations
-
 from pathlib import Path
 from random import Random
 from typing import Any

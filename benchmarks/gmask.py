@@ -1,7 +1,5 @@
 """GMASK's degradation at its published budget, beside the same importances dealt out at random."""
 
-from __future__ import annotations
-
 import argparse
 from typing import Any
 

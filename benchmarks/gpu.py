@@ -3,8 +3,6 @@
 The model has BERT-base's shape and random weights, so only a config and a tokenizer are fetched.
 """
 
-from __future__ import annotations
-
 import argparse
 from copy import deepcopy
 from statistics import median

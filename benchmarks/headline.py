@@ -1,7 +1,5 @@
 """Time per explanation with BERT-base, tuned on S-BR: the stock recipe, `Crew.paper`, `Crew`."""
 
-from __future__ import annotations
-
 import common
 import pandas as pd
 from stock import StockRecipe

@@ -1,7 +1,5 @@
 """Can a judge tell a true explanation from a shuffled one? If not, its preferences mean nothing."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import common

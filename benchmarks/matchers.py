@@ -1,7 +1,5 @@
 """The time and the calls of one explanation: of a Splink model, and of a language model."""
 
-from __future__ import annotations
-
 import argparse
 import sys
 import tempfile

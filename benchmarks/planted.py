@@ -1,7 +1,5 @@
 """Labelled pairs, sound matchers for them, and faults to plant in both."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import SequenceMatcher

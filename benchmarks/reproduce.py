@@ -1,7 +1,5 @@
 """The paper's evaluation on its 12 data sets, with our defaults beside it. It resumes."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """The yardstick: the published settings on stock libraries, sharing no code with the package."""
 
-from __future__ import annotations
-
 from itertools import combinations, compress
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The error of the cluster weights against enumerated truth, beside shapiq at equal calls."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import subprocess

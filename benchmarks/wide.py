@@ -1,7 +1,5 @@
 """Time every interface on small and large inputs. Name parts to run only those."""
 
-from __future__ import annotations
-
 import subprocess
 import sys
 import tempfile

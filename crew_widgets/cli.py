@@ -1,7 +1,5 @@
 """The `crew-widgets` command."""
 
-from __future__ import annotations
-
 import argparse
 import re
 import sys

@@ -1,7 +1,5 @@
 """Wait for async code from plain code, also where a loop is already running, as in Jupyter."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 from collections.abc import Coroutine

@@ -1,7 +1,5 @@
 """Where the package keeps files, and how it writes them."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys
@@ -73,7 +71,7 @@ def locked(path: Path) -> Iterator[None]:
     with ExitStack() as held:
         try:
             held.enter_context(_system_lock(path))
-        except (BlockingIOError, Timeout):
+        except BlockingIOError, Timeout:
             raise ValueError(
                 f"{path} is in use: another run is writing it. Wait for that one to end, or give "
                 "this run another path."

@@ -1,7 +1,5 @@
 """Small numerical helpers that several stages share."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache

@@ -1,7 +1,5 @@
 """Let a matcher add a remark, such as its tokens, to whichever progress bar is on show."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar

@@ -1,7 +1,5 @@
 """Bits of English."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 # Those of `calendar` follow the user's locale.

@@ -1,7 +1,5 @@
 """Error text that is safe to keep and to share. A failed request often quotes its key."""
 
-from __future__ import annotations
-
 import inspect
 import os
 import re

@@ -1,7 +1,5 @@
 """Checks on the options that users pass."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection
 from difflib import get_close_matches

@@ -1,7 +1,5 @@
 """Notice a matcher that asks for a dropped column with `get`, and would silently get None."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Explain many pairs: resume from a file, survive single failures, stop on a broken matcher."""
 
-from __future__ import annotations
-
 import json
 import warnings
 from collections.abc import Callable

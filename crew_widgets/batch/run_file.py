@@ -1,7 +1,5 @@
 """The JSON Lines file of a batch run: a header, then one line for each finished pair."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Collection, Iterator, Sequence

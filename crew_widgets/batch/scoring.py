@@ -1,7 +1,5 @@
 """Score many pairs, so that one on which the matcher fails stops no other."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
 from functools import partial

@@ -1,7 +1,5 @@
 """What recurs across many explanations."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain

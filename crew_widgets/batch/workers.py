@@ -1,22 +1,19 @@
 """Do jobs here or on a Dask cluster, yielding each result as it finishes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
 import numpy as np
 
 from crew_widgets._utils.secrets import error_text
 
-Item = TypeVar("Item")
 Work = Callable[[Any], Any]
 Jobs = Iterable[tuple[int, Any]]  # each input under a number
-Results = Generator[tuple[int, Any], None, None]  # a str is the text of an error
+Results = Generator[tuple[int, Any]]  # a str is the text of an error
 Start = Callable[[Jobs], Results]
 
 PROBES = 4
@@ -59,7 +56,7 @@ def runner(work: Work, matcher: object, client: Any = None) -> Iterator[Start]:
         client.unregister_worker_plugin(name)
 
 
-def spread(items: Sequence[Item], count: int) -> list[Item]:
+def spread[Item](items: Sequence[Item], count: int) -> list[Item]:
     """So many items from all over a list."""
     return [items[at] for at in np.linspace(0, len(items) - 1, min(count, len(items))).astype(int)]
 

@@ -1,7 +1,5 @@
 """The linear and integer programs for one connected component, with lazy triangle rows."""
 
-from __future__ import annotations
-
 from threading import Event
 
 import highspy

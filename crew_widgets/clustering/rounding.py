@@ -1,7 +1,5 @@
 """Partitions without a solver: their cost, rounding an LP solution, and local improvement."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from crew_widgets._utils.arrays import Floats, Ints

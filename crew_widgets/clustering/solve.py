@@ -1,7 +1,5 @@
 """Split a signed graph into independent parts, and solve each."""
 
-from __future__ import annotations
-
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from threading import Event

@@ -1,7 +1,5 @@
 """The calls that one piece of work may make."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager

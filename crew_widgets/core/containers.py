@@ -1,7 +1,5 @@
 """Values that hold other values: lists, tuples, sets, arrays and dicts."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from copy import deepcopy

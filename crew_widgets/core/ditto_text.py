@@ -1,7 +1,5 @@
 """Ditto's text form of a record: `COL <name> VAL <value> ` for each attribute."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
 

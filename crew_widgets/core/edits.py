@@ -1,7 +1,5 @@
 """Edited records and their scores, as a result holds them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 

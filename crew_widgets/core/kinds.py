@@ -1,7 +1,5 @@
 """A record's value as JSON, with the kind that restores its type."""
 
-from __future__ import annotations
-
 import datetime as dt
 import math
 from collections import namedtuple

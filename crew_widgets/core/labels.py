@@ -1,7 +1,5 @@
 """The one vocabulary of match and non-match, and of a decision's outcomes."""
 
-from __future__ import annotations
-
 import re
 
 ERRORS = {"false positive", "false negative"}

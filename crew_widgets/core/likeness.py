@@ -1,7 +1,5 @@
 """Which attributes of two records mean the same, where their names differ."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from difflib import SequenceMatcher
 from itertools import product

@@ -1,7 +1,5 @@
 """Where the words of two values line up, and one value with words of the other put in."""
 
-from __future__ import annotations
-
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise

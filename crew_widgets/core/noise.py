@@ -1,7 +1,5 @@
 """How much a matcher's score varies when it is asked the same thing again."""
 
-from __future__ import annotations
-
 from weakref import WeakKeyDictionary
 
 import numpy as np

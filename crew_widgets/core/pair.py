@@ -1,7 +1,5 @@
 """A pair of records as a list of words, and the records that a mask over those words leaves."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

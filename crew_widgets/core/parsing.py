@@ -1,7 +1,5 @@
 """Text, or another record's value, as a value of the type that a matcher expects."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from contextlib import suppress

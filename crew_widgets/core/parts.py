@@ -3,8 +3,6 @@
 A container is shown as one line: `Leeds | York`, or `city: Leeds | phones: [555 | 777]`.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass

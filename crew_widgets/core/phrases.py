@@ -1,7 +1,5 @@
 """Cut the two records into short aligned phrases."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What a user sees while the model is at work."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager

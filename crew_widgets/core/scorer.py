@@ -1,7 +1,5 @@
 """The one way to the model: masks or records in, scores out, with a cache and a budget."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -125,7 +123,7 @@ class Scorer:
 
     def _questions(self, masks: Masks) -> list[_Question]:
         keys = [row.tobytes() for row in np.packbits(masks, axis=1)]
-        return list(map(_Question, keys, masks, masks.sum(axis=1).tolist()))
+        return list(map(_Question, keys, masks, masks.sum(axis=1).tolist(), strict=True))
 
     def _best_known(self, questions: list[_Question]) -> Readings:
         self._fill([q for q in questions if q.key not in self._quick])
@@ -203,7 +201,9 @@ class RecordScorer(Scorer):
 
     def _questions(self, masks: Masks) -> list[_Question]:
         pairs = [self.pair.records(mask) for mask in masks]
-        return list(map(_Question, map(_key, pairs), pairs, masks.sum(axis=1).tolist()))
+        return list(
+            map(_Question, map(_key, pairs), pairs, masks.sum(axis=1).tolist(), strict=True)
+        )
 
 
 def _key(pair: RecordPair) -> Hashable:

@@ -1,7 +1,5 @@
 """How alike words are in spelling, or under any other embedder."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Callable, Sequence
 from functools import lru_cache

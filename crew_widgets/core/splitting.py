@@ -1,7 +1,5 @@
 """A user's own way to cut a text into words: `Crew(split=...)`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Iterator
 

@@ -4,8 +4,6 @@ The result classes are the schema. A field that is added to one of them, with a 
 and loaded with no change here.
 """
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Mapping
@@ -120,7 +118,7 @@ def parse(content: bytes) -> Any:
     """The JSON in some bytes, or None."""
     try:
         return json.loads(content)
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         return None
 
 

@@ -1,7 +1,5 @@
 """What is being explained: a pair's words, and the one way to score them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

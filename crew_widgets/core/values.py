@@ -1,7 +1,5 @@
 """Records and their words, as a result holds them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any

@@ -1,7 +1,5 @@
 """Cells as text, text as words, and where the words of two values line up."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from itertools import islice

@@ -1,7 +1,5 @@
 """The paper's 12 data sets, from the Magellan / DeepMatcher benchmark."""
 
-from __future__ import annotations
-
 import hashlib
 import http.client
 import io

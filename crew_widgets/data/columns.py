@@ -1,15 +1,12 @@
 """What a table's column names mean: sides, ids and bookkeeping."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
-from typing import TypeAlias
 
 from crew_widgets.core.pair import SIDES, Side
 
-Sided: TypeAlias = dict[Side, dict[str, str]]  # for each side, its columns and their attributes
+type Sided = dict[Side, dict[str, str]]  # for each side, its columns and their attributes
 
 _GLUED = r"(.*[^\d_. ]){}"
 # Marks that can only mean a side.

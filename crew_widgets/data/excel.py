@@ -1,7 +1,5 @@
 """An Excel workbook's table, as its sheet shows it."""
 
-from __future__ import annotations
-
 import io
 import warnings
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """A cell's text under its Excel number format, as an English Excel shows it."""
 
-from __future__ import annotations
-
 import datetime as dt
 import operator
 import re

@@ -1,11 +1,9 @@
 """Many pairs, in whichever form a user passes them, as records."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -17,7 +15,7 @@ from crew_widgets.data.whole_records import as_written
 
 __all__ = ["PairList", "Pairs", "is_table", "records_of"]
 
-Pairs: TypeAlias = Table | Iterable[Any]
+type Pairs = Table | Iterable[Any]
 
 _BLOCK_ROWS = 256
 

@@ -1,7 +1,5 @@
 """Where a table starts among title rows, and which of its rows hold nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

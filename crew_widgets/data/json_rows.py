@@ -1,7 +1,5 @@
 """JSON Lines, and JSON in each of the shapes that pandas writes."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterable, Iterator

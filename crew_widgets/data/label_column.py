@@ -1,7 +1,5 @@
 """Which column holds the labels, and what they say."""
 
-from __future__ import annotations
-
 import re
 
 import pandas as pd

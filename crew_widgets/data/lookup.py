@@ -1,7 +1,5 @@
 """The records that pairs of ids point to."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass

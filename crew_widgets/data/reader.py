@@ -1,7 +1,5 @@
 """Pairs of records from the layouts that users hold."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Literal

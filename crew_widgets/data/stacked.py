@@ -1,7 +1,5 @@
 """Tables with one row per record, and a column that says which rows belong together."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from typing import Literal

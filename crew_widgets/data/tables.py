@@ -1,7 +1,5 @@
 """One table, from a file or another library's frame, with its cells as written."""
 
-from __future__ import annotations
-
 import bz2
 import codecs
 import gzip
@@ -13,7 +11,7 @@ import zlib
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeAlias
+from typing import Any
 
 import chardet
 import narwhals as nw
@@ -23,7 +21,7 @@ import pyarrow as pa
 from crew_widgets.data import columns, delimited, json_rows, whole_records
 from crew_widgets.data.header import Rank
 
-Table: TypeAlias = str | PathLike[str] | pd.DataFrame | Any  # or a polars, arrow or Splink frame
+type Table = str | PathLike[str] | pd.DataFrame | Any  # or a polars, arrow or Splink frame
 
 # Given every encoding to choose from, the detector misreads ordinary Western files.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]

@@ -1,7 +1,5 @@
 """Columns whose cells are whole records: objects, or Ditto's text."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """An invented catalogue of electronics, as two shops would list it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from random import Random
 

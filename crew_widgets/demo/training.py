@@ -1,7 +1,5 @@
 """Fine-tune a small transformer matcher. The demo, the notebooks and the benchmarks share it."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

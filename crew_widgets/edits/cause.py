@@ -1,7 +1,5 @@
 """A cause: the change that undoes it, and the words that the changed ones were compared with."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from crew_widgets.core.words import bare

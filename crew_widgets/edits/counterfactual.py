@@ -1,7 +1,5 @@
 """What the records would score if they agreed, and the smallest edit that flips the decision."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import islice
 
@@ -106,7 +104,7 @@ class Search:
                 theirs = [i for i in sorted(words) if self.e.words[i].side != value.side]
                 options = [move(at, words) for move in (moves.agree, moves.differ, moves.remove)]
                 options += [moves.agree(at), moves.give(at, theirs)]
-                options.append(union(map(moves.replace, own, theirs)))
+                options.append(union(map(moves.replace, own, theirs, strict=False)))
                 wanted = identity(value.raw)
                 found = (c for c in options if c and identity(moves.value(at, c)) == wanted)
                 if not (own_change := next(found, moves.put(at, value.raw))):

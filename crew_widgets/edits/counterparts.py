@@ -1,7 +1,5 @@
 """Which word of one value stands for which word of the other."""
 
-from __future__ import annotations
-
 from collections import defaultdict, deque
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """From an attribute that moves the score to the words that do, and to what they are set against."""
 
-from __future__ import annotations
-
 import math
 from functools import partial
 

@@ -1,7 +1,5 @@
 """The one set of edits that reasons, potentials and counterfactuals search."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property

@@ -1,18 +1,14 @@
 """Find the fewest parts of a change that carry its effect. Several searches share each batch."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Generator, Sequence
-from typing import TypeVar
 
 from crew_widgets.edits.steps import Change, union
 from crew_widgets.edits.trials import Trials
 
-T = TypeVar("T")
-Search = Generator[list[Change], None, T]  # yields the changes whose scores it needs next
+type Search[T] = Generator[list[Change], None, T]  # yields the changes whose scores it needs next
 
 
-def together(trials: Trials, searches: Sequence[Search[T]]) -> list[T]:
+def together[T](trials: Trials, searches: Sequence[Search[T]]) -> list[T]:
     """Run searches side by side. Where calls run short, the first search gets them."""
     results: dict[int, T] = {}
     while len(results) < len(searches):

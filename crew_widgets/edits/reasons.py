@@ -1,7 +1,5 @@
 """Why a matcher decided as it did, in up to three statements that are checked on the model."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Which attributes caused a decision: whole values are edited, alone and then together."""
 
-from __future__ import annotations
-
 from crew_widgets.edits.narrowing import fewest, together
 from crew_widgets.edits.steps import NO_CHANGE, Change, union
 from crew_widgets.edits.suspects import Suspect

@@ -1,7 +1,5 @@
 """A cause in plain words."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The smallest edits, and the value that some of them leave."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Iterable, Sequence
 from typing import Any

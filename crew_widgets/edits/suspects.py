@@ -1,7 +1,5 @@
 """What might have caused a decision, attribute by attribute, and the edits that would show it."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -144,7 +142,7 @@ def _across_attributes(moves: Moves) -> Iterator[Suspect]:
             changes = [_into(moves, at, lacking, unshared)]
             if partner and moves.pair.partner(field) is None and text.column != partner.column:
                 # Two attributes may make up one of the other record, as with first and last name.
-                swapped = map(moves.replace, reversed(unshared), reversed(lacking))
+                swapped = map(moves.replace, reversed(unshared), reversed(lacking), strict=False)
                 yield Suspect([union(swapped), *changes], [], [])
             elif codes < _MOST_CODES and any(is_code(words[index]) for index in lacking):
                 codes += 1

@@ -1,7 +1,5 @@
 """Changes tried on the real model, and how far each moves it toward the other verdict."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """Made-up values that differ from given ones, yet keep their type and form."""
 
-from __future__ import annotations
-
 import datetime as dt
 import unicodedata
 from collections.abc import Collection

@@ -1,7 +1,5 @@
 """The methods that the paper compares with. Each takes a matcher and the options of `Crew`."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

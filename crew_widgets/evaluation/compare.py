@@ -1,7 +1,5 @@
 """Several explainers on one set of pairs."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from typing import Any
 

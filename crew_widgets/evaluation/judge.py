@@ -1,7 +1,5 @@
 """A language model as the judge of which of two explanations is better (the paper's section 4.1)."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """A transformer's loss as a function of a mask over its word pieces."""
 
-from __future__ import annotations
-
 from inspect import signature
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The two optimisations inside GMASK."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple

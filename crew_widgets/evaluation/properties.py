@@ -1,7 +1,5 @@
 """What can be read off explanations without the model. docs/evaluation.md defines each."""
 
-from __future__ import annotations
-
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 

@@ -1,7 +1,5 @@
 """What CREW and the baselines have in common: a matcher, settings, and the live what-if."""
 
-from __future__ import annotations
-
 from copy import copy
 from dataclasses import replace
 from itertools import islice

@@ -1,7 +1,5 @@
 """Captum's many forms of argument, brought to one; and results brought back to the caller's."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """CREW as a Captum attribution method."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace

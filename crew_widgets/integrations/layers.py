@@ -1,7 +1,5 @@
 """Token attributions in the shape that `LayerIntegratedGradients` gives for an embedding layer."""
 
-from __future__ import annotations
-
 from contextlib import ExitStack
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """Explanations of a model that is no matcher of records: it reads tensors, or gives raw outputs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 

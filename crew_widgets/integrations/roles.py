@@ -1,7 +1,5 @@
 """Which of a Captum call's tensors hold token ids, as against segments, masks or positions."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import torch

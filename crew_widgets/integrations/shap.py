@@ -1,7 +1,5 @@
 """CREW as a SHAP explainer."""
 
-from __future__ import annotations
-
 import pickle
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Explanations as the arrays of a `shap.Explanation`, and the way back from those."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
@@ -174,7 +172,7 @@ def _token_spans(string: str, pieces: list[str], tokenizer: Any) -> tuple[Ints, 
         spans = [
             s or (0, 0) for s in tokenizer(string, return_offsets_mapping=True)["offset_mapping"]
         ]
-    except (NotImplementedError, TypeError):  # a tokenizer in plain Python keeps no offsets
+    except NotImplementedError, TypeError:  # a tokenizer in plain Python keeps no offsets
         bare = [piece.strip().lstrip("Ġ▁") for piece in pieces]
         folded = [[letter.lower() for letter in text] for text in ("".join(bare), string)]
         blocks = SequenceMatcher(None, folded[0], folded[1], autojunk=False).get_matching_blocks()

@@ -1,7 +1,5 @@
 """Edited records as the tensors of a Captum call, so that the real model can prove a reason."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -92,7 +90,7 @@ class TokenEdits(TensorEdits):
             width = self.given[at].shape[1]
             sources = np.arange(width - 1) if width >= _USUAL_WINDOW else np.r_[0, :width]
             for part in (at, *self.followers[at]):
-                arguments[part] = self.given[part][:, sources]
+                arguments[part] = self.given[part][:, sources.tolist()]
         self._score(arguments)
 
     def _arguments(self, changes: dict[int, Any]) -> list[Any]:

@@ -1,7 +1,5 @@
 """Explain one row of a Captum call; with reasons, where its tensors hold two records."""
 
-from __future__ import annotations
-
 import sys
 import warnings
 from dataclasses import replace

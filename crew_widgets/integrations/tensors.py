@@ -1,7 +1,5 @@
 """One row of a Captum call, as a function from masks to scores."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The model of a SHAP program, a pipeline or a function of texts, called as the user calls it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from copy import copy
 from typing import Any
@@ -70,7 +68,7 @@ class TextModel:
     def _checked(self, output: Any, inputs: list[Any]) -> Floats:
         try:
             table = np.asarray(output, dtype=float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             table = np.zeros(())
         if table.ndim not in (1, 2) or len(table) != len(inputs):
             raise ValueError(

@@ -1,7 +1,5 @@
 """Explain one text, and weigh its clusters for every output of the model."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial

@@ -1,7 +1,5 @@
 """The texts of a SHAP program as two records, and edited records as such texts again."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

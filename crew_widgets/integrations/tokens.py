@@ -1,7 +1,5 @@
 """Recover whole words, sides and attributes from one row of token ids."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from itertools import accumulate, groupby, pairwise

@@ -1,7 +1,5 @@
 """What a Captum call keeps or replaces as one, and those units as the words of two records."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
@@ -118,7 +116,7 @@ def under_their_names(e: Explanation, units: list[Unit]) -> Explanation:
         values=tuple(replace(v, text=text) for v, text in zip(e.values, texts, strict=True)),
         clusters=clusters,
         reasons=tuple(
-            replace(renamed(r), values=tuple(map(shown, r.values, range(len(texts)))))
+            replace(renamed(r), values=tuple(map(shown, r.values, range(len(texts)), strict=True)))
             for r in e.reasons
         ),
         interactions=tuple(

@@ -1,7 +1,5 @@
 """Call a matcher, and turn whatever it returns into checked probabilities."""
 
-from __future__ import annotations
-
 import asyncio
 import sys
 from collections.abc import Callable, Mapping

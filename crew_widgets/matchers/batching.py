@@ -1,7 +1,5 @@
 """Many tokenized pairs in few forward passes: end to end where the model allows, else padded."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from itertools import groupby
 from threading import get_ident

@@ -1,7 +1,5 @@
 """A sentence embedder as a matcher."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -66,10 +64,7 @@ class BiEncoderMatcher(Matcher):
     def _tokens(self, text: str) -> Any:
         prompt = self.model.prompts.get(self.model.default_prompt_name)
         with LOCK:
-            if hasattr(self.model, "preprocess"):
-                inputs = self.model.preprocess([text], prompt=prompt)
-            else:  # older sentence-transformers
-                inputs = self.model.tokenize([(prompt or "") + text])
+            inputs = self.model.preprocess([text], prompt=prompt)
         return inputs["input_ids"].flatten().tolist() if "input_ids" in inputs else [text]
 
     def _embed(self, texts: list[str]) -> torch.Tensor:

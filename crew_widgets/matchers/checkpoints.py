@@ -1,7 +1,5 @@
 """Whatever names a classifier, as the object that its owner would call."""
 
-from __future__ import annotations
-
 import json
 from importlib import import_module
 from os import PathLike
@@ -81,7 +79,7 @@ def _saved(name: str, file: str) -> Any:
     try:
         path = transformers.utils.cached_file(name, file)
         return json.loads(Path(path).read_bytes()) if path else {}
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
 
 

@@ -1,7 +1,5 @@
 """Text as dates, with one reading for all values."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from contextlib import suppress

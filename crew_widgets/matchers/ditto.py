@@ -1,7 +1,5 @@
 """Load a Ditto checkpoint."""
 
-from __future__ import annotations
-
 import pickle
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Score many pairs at once where that gives what the user's object gives for each alone."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property

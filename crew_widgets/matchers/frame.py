@@ -1,7 +1,5 @@
 """A function of a joined DataFrame as a matcher."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy

@@ -1,7 +1,5 @@
 """From a classifier's outputs to a match score and its log-odds."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Loading from the Hugging Face hub or a folder."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any

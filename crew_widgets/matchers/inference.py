@@ -1,7 +1,5 @@
 """Run a user's torch model, and leave it as it was."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar

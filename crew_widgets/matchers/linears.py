@@ -1,7 +1,5 @@
 """The fastest way to run a model's linear layers on this processor."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import torch

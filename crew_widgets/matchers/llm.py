@@ -1,7 +1,5 @@
 """A language model as a matcher."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any

@@ -1,7 +1,5 @@
 """A language model's answers on disk: a hash of each question, and a number."""
 
-from __future__ import annotations
-
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager

@@ -1,7 +1,5 @@
 """Put questions with two answers to a language model, and pay for each once."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Callable, Generator, Sequence
@@ -52,9 +50,7 @@ class Model(Protocol):
     usage: Usage
     identity: Any  # what its answers depend on besides the prompt; None if that cannot be told
 
-    def answer(
-        self, prompts: list[Messages], choice: Choice, keep: Keep
-    ) -> Generator[Answer, None, None]:
+    def answer(self, prompts: list[Messages], choice: Choice, keep: Keep) -> Generator[Answer]:
         """Pass each answer to `keep` as soon as it is paid for, and yield it."""
 
 

@@ -1,7 +1,5 @@
 """A language model in this process, scored by the odds of its answer's first token."""
 
-from __future__ import annotations
-
 from collections.abc import Generator, Iterator
 from copy import deepcopy
 from inspect import signature
@@ -35,9 +33,7 @@ class LocalModel:
         self._state_name = "cache" if "cache" in self._takes else "past_key_values"
         self._prefix: tuple[list[int], Any] | None = None
 
-    def answer(
-        self, prompts: list[Messages], choice: Choice, keep: Keep
-    ) -> Generator[Answer, None, None]:
+    def answer(self, prompts: list[Messages], choice: Choice, keep: Keep) -> Generator[Answer]:
         if not prompts:
             return
         with running(self.model, Linears(self._copies)):

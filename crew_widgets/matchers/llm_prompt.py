@@ -1,7 +1,5 @@
 """Two records as a question for a language model, within which they stay data."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable, Mapping

@@ -1,7 +1,5 @@
 """A server's reply as the log-odds of the first of two answers."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 
@@ -27,7 +25,7 @@ class Reply(NamedTuple):
                 text = "".join(part.get("text", "") for part in text)
             tokens = (first.get("logprobs") or {}).get("content") or []
             return cls(text, tokens, first.get("finish_reason") == "length")
-        except (AttributeError, LookupError, TypeError):
+        except AttributeError, LookupError, TypeError:
             return None
 
     def log_odds(self, choice: Choice) -> float:

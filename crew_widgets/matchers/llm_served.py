@@ -1,7 +1,5 @@
 """A language model behind an OpenAI-compatible endpoint."""
 
-from __future__ import annotations
-
 import json
 import math
 import os
@@ -74,9 +72,7 @@ class ServedModel:
             base_url=self._url, api_key=key, timeout=self.timeout, max_retries=_RETRIES
         )
 
-    def answer(
-        self, prompts: list[Messages], choice: Choice, keep: Keep
-    ) -> Generator[Answer, None, None]:
+    def answer(self, prompts: list[Messages], choice: Choice, keep: Keep) -> Generator[Answer]:
         def work(at: int) -> Answer:
             keep(at, answer := self._ask(prompts[at], choice))
             return answer
@@ -137,7 +133,7 @@ class ServedModel:
         try:
             body = json.loads(text)
             tokens = (body.get("usage") or {}).get("total_tokens") or 0
-        except (AttributeError, ValueError):
+        except AttributeError, ValueError:
             body, tokens = None, 0
         with _LOCK:
             self.usage.requests += 1

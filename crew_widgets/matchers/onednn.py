@@ -1,7 +1,5 @@
 """Linear layers through oneDNN. torch's binding to it is private, and is used nowhere else."""
 
-from __future__ import annotations
-
 from functools import cache
 
 import torch
@@ -23,7 +21,7 @@ def works(dtype: torch.dtype) -> bool:
     try:
         found = [linear(states, form, bias) for form in (weight, pack(weight))]
         return all(torch.equal(result.float(), expected) for result in found)
-    except (AttributeError, RuntimeError, TypeError):
+    except AttributeError, RuntimeError, TypeError:
         return False
 
 

@@ -1,7 +1,5 @@
 """Which output of a classifier means "match"."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What a matcher is, and the abilities that one may declare."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any

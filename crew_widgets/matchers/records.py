@@ -1,7 +1,5 @@
 """Connect a matcher of records to the mask scorer."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from typing import Any
 

@@ -1,7 +1,5 @@
 """How a record becomes the text that a transformer reads."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from crew_widgets.core import ditto_text

@@ -1,7 +1,5 @@
 """The objects that users hold, each asked in its own way: a model, a pipeline, a CrossEncoder."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
@@ -132,8 +130,6 @@ class CrossEncoderSource(ModelSource):
 
     def tokens(self, texts: list[Texts]) -> list[Tokens]:
         with self._cutting():
-            if not hasattr(self.module, "preprocess"):  # older sentence-transformers
-                return _rows(self.tokenizer([list(pair) for pair in texts], truncation=True))
             prompt = self.module.prompts.get(self.module.default_prompt_name)
             encoded = [self.module.preprocess([pair], prompt=prompt) for pair in texts]
         return [

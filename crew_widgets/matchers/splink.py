@@ -1,7 +1,5 @@
 """A Splink model as a matcher."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy

@@ -1,7 +1,5 @@
 """The columns that a Splink model reads, and a record's values in their types."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field

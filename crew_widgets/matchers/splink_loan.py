@@ -1,7 +1,5 @@
 """Use a user's linker, and leave it and its database as they were."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager

@@ -1,7 +1,5 @@
 """Splink's own scoring SQL, kept so that it can run on just the pairs asked for."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 from uuid import uuid4

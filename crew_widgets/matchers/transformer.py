@@ -1,7 +1,5 @@
 """Hugging Face classifiers as matchers."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

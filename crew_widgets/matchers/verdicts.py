@@ -1,7 +1,5 @@
 """Read a verdict from what a language model says. What is in doubt is left unread."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Mapping

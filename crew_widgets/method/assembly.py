@@ -1,7 +1,5 @@
 """Put what the stages found together as an explanation."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

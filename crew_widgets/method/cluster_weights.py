@@ -1,7 +1,5 @@
 """The cluster stage: each cluster's weight, and the clusters that act together."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -63,7 +61,10 @@ def modelled_weights(survey: Survey, plan: Plan, labels: Ints) -> Weighed:
             None if errors is None else spread(errors),
         ),
         None if found.bits is None else spread(found.bits),
-        [j._replace(first=weighed[j.first], second=weighed[j.second]) for j in found.joints],
+        [
+            j._replace(first=int(weighed[j.first]), second=int(weighed[j.second]))
+            for j in found.joints
+        ],
         found.is_saturated,
     )
 

@@ -1,7 +1,5 @@
 """What the surrogate knows before any sample: that a matcher compares the two records."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Word vectors for the semantic signal."""
 
-from __future__ import annotations
-
 from collections import OrderedDict
 from collections.abc import Sequence
 from functools import lru_cache

@@ -4,8 +4,6 @@ Weights are linear in the scores. So over a pool of coalitions that stands for t
 surrogate's doubt about the scores carries over to the weights (after Rundel et al., 2026).
 """
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The game that groups of words play: the real model where it was asked, a surrogate elsewhere."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """The signed graph over a pair's words, and the clusters that it falls into."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

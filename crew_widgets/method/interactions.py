@@ -1,7 +1,5 @@
 """The pairs of clusters whose joint effect is not the sum of their own."""
 
-from __future__ import annotations
-
 from itertools import combinations
 from typing import Literal, NamedTuple
 

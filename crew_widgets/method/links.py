@@ -1,7 +1,5 @@
 """The scales on which the surrogate may model a score."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

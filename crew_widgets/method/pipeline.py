@@ -1,7 +1,5 @@
 """CREW's stages in order: attributes, word impacts, the graph, clusters, reasons and weights."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -51,7 +49,7 @@ def explain_together(subjects: Sequence[Subject], each: Sequence[Settings]) -> l
     plans = [RECIPES[settings.recipe].plan(settings) for settings in each]
     with _working_on(subjects, plans[0]):
         found = partition(subjects, each)
-        return list(map(partial(_finish, found), found.surveys, found.impacts, plans))
+        return list(map(partial(_finish, found), found.surveys, found.impacts, plans, strict=True))
 
 
 def partition(subjects: Sequence[Subject], each: Sequence[Settings]) -> Partition:
@@ -63,7 +61,7 @@ def partition(subjects: Sequence[Subject], each: Sequence[Settings]) -> Partitio
     if settings.semantic:
         recipe.semantic(first, np.arange(min(len(first), 1)), settings)  # fail before any call
     with _working_on(subjects, plan):
-        surveys = list(map(_survey, subjects, map(recipe.plan, each)))
+        surveys = list(map(_survey, subjects, map(recipe.plan, each), strict=True))
         impacts = [recipe.impacts(survey, plan) for survey in surveys]
     idle = _combined([survey.idle for survey in surveys])
     nodes, node_of = choose_nodes(_combined([first.columns, *(found.units for found in impacts)]))

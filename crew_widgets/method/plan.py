@@ -1,7 +1,5 @@
 """How an explanation's calls are shared among its stages, and what spends them."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

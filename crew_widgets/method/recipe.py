@@ -1,7 +1,5 @@
 """The paper's method and ours, each as a choice of stages."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Run a weighter, on the real model or on anything else that scores masks."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from crew_widgets._utils.arrays import Ints

@@ -1,7 +1,5 @@
 """Every option of an explainer, with the defaults and the published values."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Mapping

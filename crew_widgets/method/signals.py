@@ -3,8 +3,6 @@
 The paper's three come first. Ours each add one term; docs/method.md gives the reasons.
 """
 
-from __future__ import annotations
-
 from functools import reduce
 
 import numpy as np

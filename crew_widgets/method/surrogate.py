@@ -5,8 +5,6 @@ masks differ. One relevance for each feature scales both. It works on the log-od
 are nearly additive, unless the evidence favours a softer link.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The first look at a pair: what each attribute is worth, and how the matcher takes a blank."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -61,7 +59,9 @@ def measure_attributes(subject: Subject, threshold: float, rng: np.random.Genera
         empty = scorer.hide_unseen(subject.widen(survey.idle[None]))  # due anyway; saves a batch
         scores, log_odds = (row[:-1] for row in scorer.read(np.vstack([masks, empty])))
         bits = (finite(log_odds)[0] - finite(log_odds)[1:]) / np.log(2)
-        survey.attributes = tuple(map(Attribute, names, bits.tolist(), scores[1:].tolist()))
+        survey.attributes = tuple(
+            map(Attribute, names, bits.tolist(), scores[1:].tolist(), strict=True)
+        )
     return survey
 
 

@@ -1,7 +1,5 @@
 """The words of a pair from coarse to fine: attributes, stretches, phrases and single words."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from crew_widgets._utils.arrays import Ints, Masks

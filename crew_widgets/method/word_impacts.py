@@ -1,7 +1,5 @@
 """The word stage: each word's effect on the score."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

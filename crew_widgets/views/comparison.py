@@ -1,7 +1,5 @@
 """Two matchers' explanations of one pair, over the same clusters."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from crew_widgets.core.explanation import Cluster, Explanation

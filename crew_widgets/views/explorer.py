@@ -1,7 +1,5 @@
 """The live view of many pairs."""
 
-from __future__ import annotations
-
 import inspect
 import json
 from dataclasses import replace

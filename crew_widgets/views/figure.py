@@ -1,7 +1,5 @@
 """An explanation as a matplotlib figure."""
 
-from __future__ import annotations
-
 import textwrap
 import unicodedata
 import warnings

@@ -1,7 +1,5 @@
 """Find fonts for text in any script, since matplotlib looks only in those that it is given."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 

@@ -1,7 +1,5 @@
 """Shape an explanation for drawing: which clusters stand out, and how large each is drawn."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from itertools import accumulate

@@ -3,8 +3,6 @@
 No interrupt reaches that thread, and it would share the matcher with a running cell.
 """
 
-from __future__ import annotations
-
 import asyncio
 import signal
 import threading

@@ -1,7 +1,5 @@
 """Markup for a notebook's cell, and whole pages."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote

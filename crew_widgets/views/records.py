@@ -1,7 +1,5 @@
 """The two records side by side, each value cut into runs of words of one cluster."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """An explanation as a DataFrame, as plain text and as CSV."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import pandas as pd

@@ -1,7 +1,5 @@
 """The templates and the stylesheet. Text that goes into a template is escaped."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from functools import cache

@@ -1,7 +1,5 @@
 """Answer the widget's questions. A score and the records on screen come from one request."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any

@@ -1,7 +1,5 @@
 """The live view of one explanation."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

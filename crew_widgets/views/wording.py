@@ -1,7 +1,5 @@
 """The numbers and sentences that every view words alike."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from crew_widgets.core.explanation import Explanation, Interaction

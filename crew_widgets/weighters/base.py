@@ -1,7 +1,5 @@
 """The protocol that every weighter follows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Protocol
 

@@ -1,7 +1,5 @@
 """KernelSHAP (Lundberg and Lee, 2017). The tests hold it to the `shap` package's own."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import comb
 
@@ -48,7 +46,7 @@ def _size_weights(sizes: Floats, d: int) -> Floats:
 
 def _every(d: int) -> tuple[Masks, Floats]:
     masks = all_masks(d)[1:-1]
-    sizes = masks.sum(axis=1)
+    sizes = masks.sum(axis=1, dtype=float)
     return masks, _size_weights(sizes, d) / comb(d, sizes)
 
 

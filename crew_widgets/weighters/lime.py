@@ -1,7 +1,5 @@
 """LIME, fitted by the `lime` package."""
 
-from __future__ import annotations
-
 import numpy as np
 from lime.lime_base import LimeBase
 from scipy.special import comb

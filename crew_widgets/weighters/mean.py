@@ -1,7 +1,5 @@
 """The paper's "Avg" variant, which asks the model nothing more."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from crew_widgets._utils.arrays import Floats, Ints

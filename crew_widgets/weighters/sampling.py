@@ -1,7 +1,5 @@
 """Ways to list and draw masks."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, islice

@@ -82,7 +82,9 @@ def test_compare_shares_calls_and_gives_intervals():
     assert row.degradation == pytest.approx(ev.curves(measured)["crew"].score)
     assert row.degradation_low < row.degradation < row.degradation_high
     reseeded = cw.Crew(jaccard, seed=1).explain_many(pairs)
-    assert row.stability == pytest.approx(np.mean(list(map(ev.stability, alone, reseeded))))
+    assert row.stability == pytest.approx(
+        np.mean(list(map(ev.stability, alone, reseeded, strict=True)))
+    )
     assert table.words_per_cluster["lime"] == 1
 
 

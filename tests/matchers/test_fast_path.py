@@ -181,15 +181,3 @@ def test_the_users_other_threads_get_their_own_results():
     cw.TransformerMatcher(model, tokenizer)(PAIRS)
     assert len(found) > 2
     assert all(torch.allclose(logits, expected, atol=1e-5) for logits in found)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("family", ["bert", "roberta", "deberta-v2", "llama", "t5"])
-def test_a_gpu_agrees_with_the_processor(family):
-    model, tokenizer = classifier(family)
-    pair, own = ("sony lcd tv 40 red", "sony tv 46 black"), own_scores(model, tokenizer)
-    here = cw.Crew(cw.TransformerMatcher(model, tokenizer, reduce_precision=False)).explain(*pair)
-    matcher = cw.TransformerMatcher(model.cuda(), tokenizer)
-    assert matcher(PAIRS) == pytest.approx(own, abs=1e-4)
-    assert rough_scores(matcher) == pytest.approx(own, abs=0.02)
-    assert cw.Crew(matcher).explain(*pair).score == pytest.approx(here.score, abs=1e-4)

@@ -3,7 +3,6 @@
 import numpy as np
 import peft
 import pytest
-import sentence_transformers
 import torch
 import transformers
 from sentence_transformers import CrossEncoder, SentenceTransformer
@@ -20,10 +19,6 @@ from tiny_models import (
 import crew_widgets as cw
 
 PAIRS = text_pairs(np.random.default_rng(0), 12)
-needs_prompts = pytest.mark.skipif(
-    not hasattr(CrossEncoder, "preprocess"),
-    reason=f"sentence-transformers {sentence_transformers.__version__} has no prompts for these",
-)
 
 
 def assert_scores(matcher, own, pairs=PAIRS):
@@ -157,9 +152,7 @@ def test_a_hook_that_mixes_tokens_turns_the_fast_path_away():
     [
         {"max_length": 8},
         {"activation_fn": torch.nn.Hardsigmoid()},
-        pytest.param(
-            {"prompts": {"q": "query: "}, "default_prompt_name": "q"}, marks=needs_prompts
-        ),
+        {"prompts": {"q": "query: "}, "default_prompt_name": "q"},
     ],
     ids=str,
 )
@@ -170,7 +163,6 @@ def test_a_cross_encoder_keeps_its_options_as_an_object_and_a_folder(tmp_path, f
         assert_scores(form, lambda *pair: encoder.predict([pair])[0])
 
 
-@needs_prompts
 @pytest.mark.parametrize("kind", ["SequenceClassification", "CausalLM"])
 def test_a_cross_encoder_keeps_its_chat_template(tmp_path, kind):
     model, tokenizer = classifier(

@@ -1,7 +1,5 @@
 """The causes worth a test: those that recur among the errors. No model is asked."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import permutations, product

@@ -1,7 +1,5 @@
 """What may cause an error: where it holds, the edit that undoes it, and its wording."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """How the two values of each attribute stand to each other. No model is asked."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property

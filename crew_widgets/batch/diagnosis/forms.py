@@ -1,7 +1,5 @@
 """When two texts are one value, written in two ways."""
 
-from __future__ import annotations
-
 import unicodedata
 from functools import lru_cache
 

@@ -1,7 +1,5 @@
 """Faults of the labels: those that look wrong, and attributes that give them away."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple

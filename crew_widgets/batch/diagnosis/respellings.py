@@ -1,7 +1,5 @@
 """The words that two differing values have in common, but write in two ways."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple

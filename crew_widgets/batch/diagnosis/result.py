@@ -101,7 +101,7 @@ class Diagnosis:
         among = counted(int(scored.sum()), "pair")
         if not any(wrong):
             return f"No errors in {among}."
-        found = " and ".join(map(counted, wrong, ERROR_NAMES.values()))
+        found = " and ".join(map(counted, wrong, ERROR_NAMES.values(), strict=True))
         return f"{found} in {among}.{'' if self.findings else ' No cause stands clear of chance.'}"
 
     @property

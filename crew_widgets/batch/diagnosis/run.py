@@ -1,7 +1,5 @@
 """Diagnose a matcher: score the pairs, list the possible causes, try them, word those that stand."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any

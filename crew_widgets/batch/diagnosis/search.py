@@ -1,7 +1,5 @@
 """From many possible causes to the few that stand: sample, drop the hopeless, count the rest."""
 
-from __future__ import annotations
-
 import math
 import sys
 from collections.abc import Sequence
@@ -82,7 +80,7 @@ class Search:
         return float(self._fixes(trial).sum()) - trial.broken.mean
 
     def _may_stand(self, trial: Trial) -> bool:
-        fixes = self._fixes(trial).sum()
+        fixes = float(self._fixes(trial).sum())
         # What mostly repeats an earlier finding is that finding again, in other words.
         return fixes >= max(LEAST_ERRORS, trial.fixed.mean / 3) and fixes > trial.broken.mean
 
@@ -134,7 +132,7 @@ class Search:
         it leaves out enough pairs to tell.
         """
         same_label = self._labels != trial.cause.said_match
-        total, errors = same_label.sum(), (self._said != self._labels)[same_label].sum()
+        total, errors = int(same_label.sum()), int((self._said != self._labels)[same_label].sum())
         holds = len(trial.errors.rows) + len(trial.others.rows)
         chance = hypergeom.sf(len(trial.errors.rows) - 1, total, errors, holds)
         return bool(chance <= _FOCUS_BY_CHANCE or max(holds, errors) >= _NEARLY_ALL * total)

@@ -1,7 +1,5 @@
 """Undo a cause on the pairs where it holds, and count the verdicts that change."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple

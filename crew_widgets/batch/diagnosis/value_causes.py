@@ -1,11 +1,9 @@
 """Causes that lie in how two values stand to each other, whatever their words."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from crew_widgets._utils.prose import listed
 from crew_widgets.batch.diagnosis.cause import Cause, Wording, mostly, quoted
@@ -13,8 +11,6 @@ from crew_widgets.batch.diagnosis.cells import Cell, Cells
 from crew_widgets.core.pair import SIDES
 from crew_widgets.edits.moves import Moves
 from crew_widgets.edits.steps import NO_CHANGE, Change
-
-Item = TypeVar("Item")
 
 _CLOSE = 0.6
 _MERELY = {"similar": "A mere likeness", "faint": "A faint likeness"}
@@ -178,7 +174,7 @@ class Misplaced(Cause):
     def _wording(self, seen: list[Cell], fixed: Sequence[Cells]) -> Wording:
         hosts = [cells[self.host] for cells in fixed]
         names = (*seen[0].names, *hosts[0].names)
-        if mostly(map(self._is_swapped, seen, hosts)) and not self.said_match:
+        if mostly(map(self._is_swapped, seen, hosts, strict=True)) and not self.said_match:
             statement = f"The {self.column} and the {self.host} are swapped in one record."
             return Wording("unlike", names, statement, "Swapping them back")
         whose = f"the {SIDES[self.sides[0]]} record" if len(self.sides) == 1 else "one record"
@@ -203,7 +199,7 @@ def _respelt(moves: Moves, cell: Cell, left: list[int], right: list[int]) -> Cha
     return change | moves.remove(cell.positions[side], rest) if change and rest else change
 
 
-def _common(items: Iterable[Item]) -> tuple[Item, ...]:
+def _common[Item](items: Iterable[Item]) -> tuple[Item, ...]:
     """The commonest item, and those at least a fifth as common."""
     ranked = Counter(items).most_common()
     return tuple(item for item, count in ranked if 5 * count >= ranked[0][1])

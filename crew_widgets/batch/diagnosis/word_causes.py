@@ -1,7 +1,5 @@
 """Causes that name particular words or values."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any

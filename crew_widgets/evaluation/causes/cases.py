@@ -1,7 +1,5 @@
 """A pair whose cause is known, and the made-up records and comparisons that such pairs share."""
 
-from __future__ import annotations
-
 import datetime as dt
 from collections.abc import Callable
 from dataclasses import dataclass

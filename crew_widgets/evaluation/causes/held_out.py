@@ -1,7 +1,5 @@
 """Kinds of known cause that were not run until the search for reasons was finished."""
 
-from __future__ import annotations
-
 import datetime as dt
 from random import Random
 

@@ -1,7 +1,5 @@
 """Whether an explanation finds a known cause."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from random import Random
 from typing import Any

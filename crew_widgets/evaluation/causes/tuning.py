@@ -1,7 +1,5 @@
 """The kinds of known cause that the search for reasons was developed on."""
 
-from __future__ import annotations
-
 from difflib import SequenceMatcher
 from random import Random
 
