@@ -26,10 +26,10 @@ def _mkl_is_slow() -> bool:
 
 
 def _features() -> Any:
-    """Empty where torch is too old to tell, or was told to leave AVX-512 unused."""
+    """Empty where there is no AVX-512, or torch was told to leave it unused."""
     if torch.backends.cpu.get_cpu_capability() != "AVX512":
         return {}
-    return getattr(torch.cpu, "get_capabilities", dict)()
+    return torch.cpu.get_capabilities()
 
 
 class WeightCopies:

@@ -56,7 +56,7 @@ def second_opinion(profiles: Sequence[Profile], labels: Masks) -> Floats:
     if min(labels.sum(), (~labels).sum()) < _LEAST_OF_A_LABEL:
         return np.full(len(labels), 0.5)
     features = DictVectorizer(sparse=False).fit_transform(p.features for p in profiles)
-    model = LogisticRegression(C=10, max_iter=2000)
+    model = LogisticRegression(alpha=0.1, max_iter=2000)
     with one_thread():
         return cross_val_predict(model, features, labels, cv=_FOLDS, method="predict_proba")[:, 1]
 
